@@ -1,0 +1,76 @@
+"""Confidence intervals from bootstrap replicates (Efron and Tibshirani 1993, chapters 13 and 14).
+
+The bootstrap intervals take one component: its replicates, sorted, and its estimate.
+"""
+
+import math
+from statistics import NormalDist
+
+import numpy as np
+
+from simstudy.arrays import Floats
+from simstudy.errors import OptionError
+
+_NORMAL = NormalDist()
+Ends = tuple[float, float]
+
+
+def tail_probabilities(level: float) -> Ends:
+    if not 0 < level < 1:
+        raise OptionError("level", f"must be between 0 and 1, such as 0.95, not {level}")
+    return (1 - level) / 2, (1 + level) / 2
+
+
+def normal_interval(centre: Floats, se: Floats, level: float) -> tuple[Floats, Floats]:
+    margin = _NORMAL.inv_cdf(tail_probabilities(level)[1]) * se
+    return centre - margin, centre + margin
+
+
+def quantile(ordered: Floats, probability: float) -> float:
+    """The (B + 1) alpha-th smallest of B values, interpolated, and at most the extreme one."""
+    count = len(ordered)
+    position = min(max((count + 1) * probability, 1), count) - 1
+    below = int(position)
+    low, high = ordered.item(below), ordered.item(min(below + 1, count - 1))
+    return low + (position - below) * (high - low)
+
+
+def percentile(ordered: Floats, tails: Ends) -> Ends:
+    return quantile(ordered, tails[0]), quantile(ordered, tails[1])
+
+
+def basic(ordered: Floats, estimate: float, tails: Ends) -> Ends:
+    lower, upper = percentile(ordered, tails)
+    return 2 * estimate - upper, 2 * estimate - lower
+
+
+def share_below(ordered: Floats, estimate: float) -> float:
+    """The share of replicates below the estimate. Those equal to it up to rounding count half."""
+    spread = ordered.item(3 * len(ordered) // 4) - ordered.item(len(ordered) // 4)
+    slack = 16 * math.ulp(estimate) + 1e-12 * spread
+    below = ordered.searchsorted(estimate - slack, "left")
+    return int(below + ordered.searchsorted(estimate + slack, "right")) / (2 * len(ordered))
+
+
+def bca_tails(ordered: Floats, estimate: float, acceleration: float, tails: Ends) -> Ends:
+    """The percentiles that BCa reads (equation 14.10); NaN if every replicate is to one side."""
+    share = share_below(ordered, estimate)
+    if not 0 < share < 1:
+        return math.nan, math.nan
+    bias = _NORMAL.inv_cdf(share)
+
+    def adjust(tail: float) -> float:
+        z = bias + _NORMAL.inv_cdf(tail)
+        stretch = 1 - acceleration * z
+        # Past the pole the formula would wrap round to the other tail.
+        return float(z > 0) if stretch <= 0 else _NORMAL.cdf(bias + z / stretch)
+
+    return adjust(tails[0]), adjust(tails[1])
+
+
+def acceleration(influence: Floats) -> Floats:
+    """sum(L^3) / (6 sum(L^2)^1.5) for each column of influence values, and 0 if they are all 0."""
+    unit = influence / np.maximum(abs(influence).max(axis=0), 1e-300)  # cubes must not overflow
+    squares = unit * unit
+    result: Floats = (squares * unit).sum(axis=0) / (6 * np.maximum(squares.sum(axis=0), 1) ** 1.5)
+    return result

@@ -1,0 +1,348 @@
+"""The compiled loops over Tukey's bisquare loss. They call each other, so they share a file.
+
+`z` is `Design.z`: p predictors and then y, a column for each observation. A scale `sigma` with
+tuning constant `c` travels as `a = 1 / (c sigma)`. Many small problems (starts, resamples) lie side
+by side in the innermost dimension, their "lanes", so that loops vectorise across them. A "system"
+is the packed lower triangle of a (p + 1)-square matrix whose last row is the right-hand side.
+"""
+
+import numpy as np
+
+from simstudy.arrays import Bools, Floats
+from simstudy.jit import helper, kernel, precompile
+
+_LANES = 128
+_ROWS = 512  # rows at a time, to stay in cache
+_SINGULAR = 1e-12  # smallest pivot, relative to its diagonal entry
+_TOLERANCE = 1e-9  # on a step's change to the fitted values, relative to c sigma
+_SAME_BASIN = 3e-3  # in the same units: a candidate this near to a minimum ends there
+_TRUST = 0.2  # in the same units: a longer Newton step could land in another basin
+_MAX_STEPS = 1000
+_HUGE = 1e300
+
+
+@helper
+def _t(r: float, a: float) -> float:
+    """The bisquare in one number: rho = 1 - t^3, weight = t^2, psi' = t (5t - 4)."""
+    t = 1 - (r * a) ** 2
+    return t if t > 0 else 0.0
+
+
+@helper
+def _scale_step(a: float, t2: float, t3: float, n: int, target: float) -> float:
+    """One Newton step on sum(rho) = target, given the sums of t^2 and t^3 at `a`.
+
+    The sum is concave in a^2, so steps from below never overshoot. From above, the step is taken
+    on the reciprocals, which keeps it positive.
+    """
+    total, slope = n - t3, max(3 * (t2 - t3), 1e-12)
+    gap = (target - total) / slope
+    ratio = 1 + gap if gap > 0 else max(target / (target - gap * total), 0.01)
+    return min(a * float(np.sqrt(ratio)), _HUGE)
+
+
+@helper
+def _sums(r: Floats, a: float) -> tuple[float, float]:
+    t2 = t3 = 0.0
+    for i in range(len(r)):
+        t = _t(r[i], a)
+        t2 += t * t
+        t3 += t * t * t
+    return t2, t3
+
+
+@helper
+def _m_scale(r: Floats, a: float, target: float, limit: float) -> float:
+    """Solve the scale equation from `a`. Past `limit` the residuals are rounding: an exact fit."""
+    for _ in range(_MAX_STEPS):
+        t2, t3 = _sums(r, a)
+        previous, a = a, _scale_step(a, t2, t3, len(r), target)
+        if a >= limit and previous >= limit:
+            return _HUGE
+        if abs(a - previous) < 1e-7 * a:  # quadratic convergence: the next step would be 1e-14
+            break
+    return a
+
+
+@helper
+def _subtract_fit(z: Floats, gamma: Floats, y: Floats, out: Floats) -> None:
+    for first in range(0, len(y), _ROWS):
+        part, source = out[first : first + _ROWS], y[first:]
+        for i in range(len(part)):
+            part[i] = source[i]
+        for j in range(len(gamma)):
+            column, factor = z[j, first:], gamma[j]
+            for i in range(len(part)):
+                part[i] -= factor * column[i]
+
+
+@helper
+def _normal_equations(z: Floats, weight: Floats, score: Floats, out: Floats) -> None:
+    """One system, in lane 0: sum(weight z z') against sum(score z)."""
+    p = len(z) - 1
+    for entry in range(len(out)):
+        out[entry, 0] = 0.0
+    for first in range(0, len(weight), _ROWS):
+        entry = 0
+        for j in range(p):
+            w, zj = weight[first : first + _ROWS], z[j, first:]
+            for k in range(j + 1):
+                zk, total = z[k, first:], 0.0
+                for i in range(len(w)):
+                    total += w[i] * zj[i] * zk[i]
+                out[entry, 0] += total
+                entry += 1
+            s, total = score[first:], 0.0
+            for i in range(len(w)):
+                total += s[i] * zj[i]
+            out[p * (p + 1) // 2 + j, 0] += total
+
+
+@kernel
+def weighted_systems(z: Floats, weights: Floats, out: Floats) -> None:
+    """Add each lane's least-squares system to `out`: products of z's rows times `weights`."""
+    q, n = z.shape
+    height = max(32, min(_ROWS, 2**16 // len(out)))
+    for first in range(0, n, height):
+        block = weights[first : first + height]
+        products = np.empty((len(out), len(block)))
+        entry = 0
+        for j in range(q):
+            for k in range(j + 1):
+                zj, zk, product = z[j, first:], z[k, first:], products[entry]
+                for i in range(len(block)):
+                    product[i] = zj[i] * zk[i]
+                entry += 1
+        part = np.dot(products, block)
+        for entry in range(len(out)):
+            for lane in range(out.shape[1]):
+                out[entry, lane] += part[entry, lane]
+
+
+@kernel
+def solve_systems(g: Floats, x: Floats, ok: Bools) -> None:
+    """Solve each lane's system `g` into `x` by LDL', destroying `g`.
+
+    `ok` is false where the matrix is not positive definite; those directions get 0.
+    """
+    p, lanes = x.shape
+    for lane in range(lanes):
+        ok[lane] = True
+    for j in range(p):
+        diagonal = g[j * (j + 3) // 2]
+        for lane in range(lanes):
+            x[j, lane] = _SINGULAR * (abs(diagonal[lane]) + 1)
+    for j in range(p):
+        pivot = g[j * (j + 3) // 2]
+        for lane in range(lanes):
+            usable = pivot[lane] > x[j, lane]
+            ok[lane] &= usable
+            pivot[lane] = 1 / pivot[lane] if usable else 0.0
+        for i in range(j + 1, p + 1):
+            gij = g[i * (i + 1) // 2 + j]
+            for k in range(j + 1, min(i + 1, p)):
+                gik, gkj = g[i * (i + 1) // 2 + k], g[k * (k + 1) // 2 + j]
+                for lane in range(lanes):
+                    gik[lane] -= gij[lane] * gkj[lane] * pivot[lane]
+    for j in range(p - 1, -1, -1):
+        right, pivot, xj = g[p * (p + 1) // 2 + j], g[j * (j + 3) // 2], x[j]
+        for i in range(j + 1, p):
+            gij, xi = g[i * (i + 1) // 2 + j], x[i]
+            for lane in range(lanes):
+                right[lane] -= gij[lane] * xi[lane]
+        for lane in range(lanes):
+            xj[lane] = right[lane] * pivot[lane]
+
+
+@helper
+def _lane_scales(r: Floats, a: Floats, target: float) -> None:
+    """Move each lane's scale toward its root, until the best lane's has settled."""
+    n, lanes = r.shape
+    t2, t3 = np.empty(lanes), np.empty(lanes)
+    for step in range(_MAX_STEPS):
+        for lane in range(lanes):
+            t2[lane] = t3[lane] = 0.0
+        for i in range(0, n - 1, 2):  # two rows a pass halve the traffic to the sums
+            one, two = r[i], r[i + 1]
+            for lane in range(lanes):
+                t, u = _t(one[lane], a[lane]), _t(two[lane], a[lane])
+                t2[lane] += t * t + u * u
+                t3[lane] += t * t * t + u * u * u
+        for lane in range(lanes if n % 2 else 0):
+            t = _t(r[n - 1, lane], a[lane])
+            t2[lane] += t * t
+            t3[lane] += t * t * t
+        for lane in range(lanes):
+            t2[lane] = _scale_step(a[lane], t2[lane], t3[lane], n, target)
+        best = 0
+        for lane in range(lanes):
+            best = lane if t2[lane] > t2[best] else best
+        settled = abs(t2[best] - a[best]) < 0.1 * t2[best]
+        for lane in range(lanes):
+            a[lane] = t2[lane]
+        if settled and step > 0:
+            break
+
+
+@kernel
+def screen(z: Floats, starts: Floats, target: float, keep: int) -> Floats:
+    """Take one reweighting step from each start; return the `keep` of least scale, best first.
+
+    Each row of the result is p coefficients and then `a`.
+    """
+    (p, count), n = starts.shape, z.shape[1]
+    kept = np.zeros((min(keep, count), p + 1))
+    guess = 0.0  # from y's units at first, and then from the best scale so far
+    for i in range(n):
+        guess = max(guess, abs(z[p, i]))
+    guess = min(4 / guess, _HUGE)
+    for first in range(0, count, _LANES):
+        lanes = min(_LANES, count - first)
+        gamma, a, r = np.empty((p + 1, lanes)), np.empty(lanes), np.empty((n, lanes))
+        for j in range(p):
+            part = starts[j, first:]
+            for lane in range(lanes):
+                gamma[j, lane] = part[lane]
+        for lane in range(lanes):
+            gamma[p, lane], a[lane] = -1.0, guess
+        np.dot(z.T, gamma, r)
+        _lane_scales(r, a, target)
+        for i in range(n):
+            for lane in range(lanes):
+                r[i, lane] = _t(r[i, lane], a[lane]) ** 2
+        system, ok = np.zeros(((p + 1) * (p + 2) // 2, lanes)), np.empty(lanes, np.bool_)
+        weighted_systems(z, r, system)
+        solve_systems(system, gamma[:p], ok)
+        for lane in range(lanes):
+            for j in range(0 if ok[lane] else p):
+                gamma[j, lane] = starts[j, first + lane]
+        np.dot(z.T, gamma, r)
+        _lane_scales(r, a, target)
+        for lane in range(lanes):
+            place = len(kept)
+            while place > 0 and a[lane] > kept[place - 1, p]:
+                place -= 1
+                for j in range(p + 1):
+                    if place + 1 < len(kept):
+                        kept[place + 1, j] = kept[place, j]
+                    kept[place, j] = gamma[j, lane] if j < p else a[lane]
+        guess = 0.6 * kept[0, p]
+    return kept
+
+
+@kernel
+def descend(z: Floats, fits: Floats, target: float, rounding: Floats, converged: Bools) -> None:
+    """Take each row of `fits` (coefficients, then `a`) down to a local minimum, in place.
+
+    With `target` > 0 this is the S step, which solves for the scale as it goes; with 0 it is the
+    M step, at a fixed scale. Each step blends Newton's with reweighting, which cannot go uphill,
+    and leans to reweighting whenever a step fails. A fit that runs into an earlier one's minimum
+    gets `a` = 0, and an exact fit gets infinity.
+    """
+    p, n = len(z) - 1, z.shape[1]
+    r, weight, trial = np.empty(n), np.empty(n), np.empty(n)
+    system, step = np.empty(((p + 1) * (p + 2) // 2, 1)), np.empty((p, 1))
+    ok = np.empty(1, np.bool_)
+    for index in range(len(fits)):
+        gamma, a = fits[index, :p], min(fits[index, p], _HUGE)
+        _subtract_fit(z, gamma, z[p], r)
+        caution, moved, converged[index] = 0.25, True, False
+        for _ in range(_MAX_STEPS):
+            if target > 0 and moved:
+                noise = 1 / _HUGE
+                for j in range(p):
+                    noise += rounding[j] * abs(gamma[j])
+                a = _m_scale(r, min(a, 1 / noise), target, 1 / noise)
+                if a == _HUGE:
+                    a, converged[index] = np.inf, True
+                for other in range(index):
+                    distance = 0.0
+                    for j in range(p):
+                        distance += ((gamma[j] - fits[other, j]) * a) ** 2
+                    if distance < _SAME_BASIN**2 and a <= fits[other, p]:
+                        a, converged[index] = 0.0, True
+            if converged[index]:
+                break
+            before = 0.0
+            for i in range(n):
+                t = _t(r[i], a)
+                before += t * t * t
+                weight[i] = t * (t - 4 * (1 - caution) * (1 - t))
+                trial[i] = t * t * r[i]
+            _normal_equations(z, weight, trial, system)
+            solve_systems(system, step, ok)
+            length = 0.0
+            for j in range(p):
+                length += (step[j, 0] * a) ** 2
+            moved = caution == 1 or (ok[0] and length < _TRUST**2)
+            if moved:
+                _subtract_fit(z, step.ravel(), r, trial)
+                moved = caution == 1 or _sums(trial, a)[1] >= before * (1 - 1e-13)
+            if moved:
+                for j in range(p):
+                    gamma[j] += step[j, 0]
+                r, trial = trial, r
+                converged[index] = length < _TOLERANCE**2
+                caution = caution / 4 if caution > 0.1 and length > 1e-4 else 0.0
+            else:
+                caution = min(1.0, max(4 * caution, 1 / 16))
+        fits[index, p] = a
+
+
+@kernel
+def linearise(
+    z: Floats, s_fit: Floats, m_fit: Floats, back: Floats, b: float
+) -> tuple[Floats, Floats, Floats, Floats, Floats, Floats, Floats]:
+    """The first-order terms of the MM estimator; docs/methods.md has the formulas.
+
+    Returns the residuals, weights and rho of each row; A^-1 for z; and d, the influence values
+    (p, n) and the covariance for x. The last four are NaN where A is not positive definite.
+    """
+    p, n = len(back), z.shape[1]
+    r, weight, rho, work = np.empty(n), np.empty(n), np.empty(n), np.empty(n)
+    _subtract_fit(z, s_fit[:p], z[p], rho)
+    t2, t3 = _sums(rho, s_fit[p])
+    mean_rho = 1 - t3 / n
+    _subtract_fit(z, m_fit[:p], z[p], r)
+    for i in range(n):
+        rho[i] = 1 - _t(rho[i], s_fit[p]) ** 3
+        t = _t(r[i], m_fit[p])
+        weight[i] = t * (5 * t - 4)
+        work[i] = -weight[i] * r[i] / (6 * (t2 - t3))  # the divisor is sum(rho'(v) v)
+    system = np.empty(((p + 1) * (p + 2) // 2, p + 1))
+    _normal_equations(z, weight, work, system)
+    right = p * (p + 1) // 2
+    for entry in range(len(system)):  # lane 0 gives d, and the others give A^-1
+        for j in range(p):
+            system[entry, j + 1] = system[entry, 0] if entry < right else entry == right + j
+    solved, ok = np.empty((p, p + 1)), np.empty(p + 1, np.bool_)
+    solve_systems(system, solved, ok)
+    for j in range(0 if ok[0] else p):
+        for k in range(p + 1):
+            solved[j, k] = np.nan
+    mapped = np.dot(back, solved)
+    influence = np.zeros((p, n))
+    for i in range(n):
+        weight[i] = _t(r[i], m_fit[p]) ** 2
+    for j in range(p):
+        row, d = influence[j], mapped[j, 0]
+        _subtract_fit(z, mapped[j, 1:], row, row)
+        for i in range(n):
+            row[i] = d * (rho[i] - mean_rho) - row[i] * weight[i] * r[i]
+    covariance = np.dot(influence, influence.T)
+    for j in range(p):
+        for k in range(p):
+            covariance[j, k] += n * (mean_rho**2 - b**2) * mapped[j, 0] * mapped[k, 0]
+    return r, weight, rho, solved[:, 1:], mapped[:, 0], influence, covariance
+
+
+precompile(
+    "MM regression",
+    {
+        weighted_systems: "f8[:, ::1], f8[:, ::1], f8[:, ::1]",
+        solve_systems: "f8[:, ::1], f8[:, ::1], b1[::1]",
+        screen: "f8[:, ::1], f8[:, ::1], f8, i8",
+        descend: "f8[:, ::1], f8[:, ::1], f8, f8[::1], b1[::1]",
+        linearise: "f8[:, ::1], f8[::1], f8[::1], f8[:, ::1], f8",
+    },
+)
