@@ -45,7 +45,7 @@ def fast_robust_bootstrap(
         influence = influence - 2 * np.outer(linear.d, linear.rho - linear.rho.mean())
         linear = linear._replace(d=-linear.d)
     rng, n = np.random.default_rng(rng), len(linear.rho)
-    batch = max(16, min(1024, 2**21 // len(coef) ** 2))
+    batch = 1024 if len(coef) < 8 else 256 if len(coef) < 100 else 32  # the systems stay in cache
     sizes = [min(batch, resamples - done) for done in range(0, resamples, batch)]
     found = np.hstack([shifts(linear, count_blocks(rng, n, size), size) for size in sizes])
     return BootstrapResult(

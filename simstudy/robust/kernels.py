@@ -13,6 +13,7 @@ from simstudy.jit import helper, kernel, precompile
 
 _LANES = 128
 _ROWS = 512  # rows at a time, to stay in cache
+_TILE = 48  # products at a time, likewise
 _SINGULAR = 1e-12  # smallest pivot, relative to its diagonal entry
 _TOLERANCE = 1e-9  # on a step's change to the fitted values, relative to c sigma
 _SAME_BASIN = 3e-3  # in the same units: a candidate this near to a minimum ends there
@@ -101,22 +102,24 @@ def _normal_equations(z: Floats, weight: Floats, score: Floats, out: Floats) -> 
 @kernel
 def weighted_systems(z: Floats, weights: Floats, out: Floats) -> None:
     """Add each lane's least-squares system to `out`: products of z's rows times `weights`."""
-    q, n = z.shape
-    height = max(32, min(_ROWS, 2**16 // len(out)))
-    for first in range(0, n, height):
-        block = weights[first : first + height]
-        products = np.empty((len(out), len(block)))
-        entry = 0
-        for j in range(q):
-            for k in range(j + 1):
-                zj, zk, product = z[j, first:], z[k, first:], products[entry]
+    n, lanes = weights.shape
+    tile = min(len(out), _TILE)
+    part = np.empty((tile, lanes))
+    for first in range(0, n, _ROWS // 2):
+        block = weights[first : first + _ROWS // 2]
+        products = np.empty((tile, len(block)))
+        j = k = 0
+        for entry in range(0, len(out), tile):
+            sums = out[entry : entry + tile]
+            for e in range(len(sums)):
+                zj, zk, product = z[j, first:], z[k, first:], products[e]
                 for i in range(len(block)):
                     product[i] = zj[i] * zk[i]
-                entry += 1
-        part = np.dot(products, block)
-        for entry in range(len(out)):
-            for lane in range(out.shape[1]):
-                out[entry, lane] += part[entry, lane]
+                j, k = (j + 1, 0) if k == j else (j, k + 1)
+            np.dot(products[: len(sums)], block, part[: len(sums)])
+            for e in range(len(sums)):
+                for lane in range(lanes):
+                    sums[e, lane] += part[e, lane]
 
 
 @kernel
@@ -155,11 +158,11 @@ def solve_systems(g: Floats, x: Floats, ok: Bools) -> None:
 
 
 @helper
-def _lane_scales(r: Floats, a: Floats, target: float) -> None:
-    """Move each lane's scale toward its root, until the best lane's has settled."""
+def _lane_scales(r: Floats, a: Floats, target: float, least: int) -> None:
+    """Step each lane's scale toward its root: `least` times, then until the best has settled."""
     n, lanes = r.shape
     t2, t3 = np.empty(lanes), np.empty(lanes)
-    for step in range(_MAX_STEPS):
+    for step in range(1, _MAX_STEPS):
         for lane in range(lanes):
             t2[lane] = t3[lane] = 0.0
         for i in range(0, n - 1, 2):  # two rows a pass halve the traffic to the sums
@@ -174,13 +177,13 @@ def _lane_scales(r: Floats, a: Floats, target: float) -> None:
             t3[lane] += t * t * t
         for lane in range(lanes):
             t2[lane] = _scale_step(a[lane], t2[lane], t3[lane], n, target)
-        best = 0
-        for lane in range(lanes):
-            best = lane if t2[lane] > t2[best] else best
-        settled = abs(t2[best] - a[best]) < 0.1 * t2[best]
+        best = change = 0.0
+        for lane in range(lanes if step >= least else 0):
+            if t2[lane] > best:
+                best, change = t2[lane], t2[lane] - a[lane]
         for lane in range(lanes):
             a[lane] = t2[lane]
-        if settled and step > 0:
+        if step >= least and abs(change) <= 0.1 * best:
             break
 
 
@@ -206,7 +209,7 @@ def screen(z: Floats, starts: Floats, target: float, keep: int) -> Floats:
         for lane in range(lanes):
             gamma[p, lane], a[lane] = -1.0, guess
         np.dot(z.T, gamma, r)
-        _lane_scales(r, a, target)
+        _lane_scales(r, a, target, 2)
         for i in range(n):
             for lane in range(lanes):
                 r[i, lane] = _t(r[i, lane], a[lane]) ** 2
@@ -217,9 +220,12 @@ def screen(z: Floats, starts: Floats, target: float, keep: int) -> Floats:
             for j in range(0 if ok[lane] else p):
                 gamma[j, lane] = starts[j, first + lane]
         np.dot(z.T, gamma, r)
-        _lane_scales(r, a, target)
+        for lane in range(lanes):  # only lanes near the bar matter, and from there one step does
+            a[lane] = max(a[lane], kept[-1, p])
+        _lane_scales(r, a, target, 1)
+        bar = kept[-1, p]
         for lane in range(lanes):
-            place = len(kept)
+            place = len(kept) if a[lane] > bar else 0
             while place > 0 and a[lane] > kept[place - 1, p]:
                 place -= 1
                 for j in range(p + 1):

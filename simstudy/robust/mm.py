@@ -23,7 +23,7 @@ _EXACT = "exact fit: most rows lie on one plane, so the scale is 0 and there is 
 _FLAT = "the rows that keep a weight do not determine every coefficient, so there is no inference"
 
 
-@dataclass(frozen=True, repr=False, eq=False)
+@dataclass(repr=False, eq=False)
 class MMFit:
     """An MM fit. A missing standard error is NaN, and `flags` then says why."""
 
@@ -102,8 +102,8 @@ def mm_regression(
 
     target = breakdown * (n if scale_divisor == "n" else n - p)
     s_fit, converged = s_estimate(design, target, starts, np.random.default_rng(rng))
-    s_coef = design.back @ s_fit[:p]
-    if s_fit[p] == math.inf:
+    s_coef = design.back.dot(s_fit[:p])
+    if (a := s_fit.item(p)) == math.inf:
         residuals = y - s_fit[:p] @ design.z[:p]
         on_plane = abs(residuals) <= 100 * design.rounding @ abs(s_fit[:p])
         missing = np.full((p, p), np.nan)
@@ -113,9 +113,9 @@ def mm_regression(
         )  # fmt: skip
 
     m_fit, m_converged = s_fit.copy(), np.empty(1, bool)
-    m_fit[p] *= c0 / c1
+    m_fit[p] = a * c0 / c1
     descend(design.z, m_fit[None], 0.0, design.rounding, m_converged)
-    converged = converged and bool(m_converged[0])
+    converged = converged and m_converged.item()
     residuals, weights, rho, a_inverse, d, influence, covariance = linearise(
         design.z, s_fit, m_fit, design.back, breakdown
     )
@@ -133,7 +133,7 @@ def mm_regression(
         ]
     se = np.array([math.sqrt(v) if v > 0 else math.nan for v in variances])
     return MMFit(
-        labels, design.back @ m_fit[:p], se, covariance, float(1 / (c0 * s_fit[p])), s_coef,
+        labels, design.back.dot(m_fit[:p]), se, covariance, 1 / (c0 * a), s_coef,
         residuals, weights, converged, exact_fit=False, flags=tuple(flags), _linear=linear,
     )  # fmt: skip
 

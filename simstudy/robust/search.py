@@ -22,16 +22,16 @@ def s_estimate(
     # Where exactly `target` residuals are not 0, every small scale is a root: take the least.
     target *= 1 + 1e-12
     size = max(_SUBSET, 20 * p)
-    stages = [design.z] if n <= size else [_subset(design.z, size, rng), design.z]
-    z = stages[0]
-    candidates = elemental_starts(z, rng.random((starts, p)))
-    fits = screen(z, candidates, target * z.shape[1] / n, _KEEP)
-    for z in stages:
-        fits = fits[fits[:, p] > 0]
-        converged = np.empty(len(fits), bool)
-        descend(z, fits, target * z.shape[1] / n, design.rounding, converged)
+    z = design.z if n <= size else _subset(design.z, size, rng)
+    share = z.shape[1] / n
+    fits = screen(z, elemental_starts(z, rng.random((starts, p))), target * share, _KEEP)
+    converged = np.empty(len(fits), bool)
+    descend(z, fits, target * share, design.rounding, converged)
+    if n > size:
+        fits = fits[fits[:, p] > 0]  # the distinct minima
+        descend(design.z, fits, target, design.rounding, converged)
     best = fits[:, p].argmax()
-    return fits[best], bool(converged[best])
+    return fits[best], converged.item(best)
 
 
 def _subset(z: Floats, size: int, rng: np.random.Generator) -> Floats:

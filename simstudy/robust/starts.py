@@ -17,80 +17,85 @@ _LANES = 128
 
 @helper
 def _dots(a: Floats, b: Floats, out: Floats) -> None:
+    """Each lane's inner product. Four terms a pass spare most of the traffic to the sums."""
+    whole = len(b) - len(b) % 4
     for lane in range(len(out)):
         out[lane] = 0.0
-    for j in range(len(b)):
-        for lane in range(len(out)):
-            out[lane] += a[j, lane] * b[j, lane]
+    for j in range(0, whole, 4):
+        a0, a1, a2, a3 = a[j], a[j + 1], a[j + 2], a[j + 3]
+        b0, b1, b2, b3 = b[j], b[j + 1], b[j + 2], b[j + 3]
+        for i in range(len(out)):
+            out[i] += a0[i] * b0[i] + a1[i] * b1[i] + a2[i] * b2[i] + a3[i] * b3[i]
+    for j in range(whole, len(b)):
+        a0, b0 = a[j], b[j]
+        for i in range(len(out)):
+            out[i] += a0[i] * b0[i]
 
 
 @helper
-def _independent_row(z: Floats, basis: Floats, lane: int, u: float, normal: Floats) -> int:
-    """A row outside the span of a lane's basis: one with a part along a normal to that span."""
-    p, n = len(normal), z.shape[1]
-    for j in range(p):
-        normal[j] = 1 / (j + np.pi)  # any direction that no design is orthogonal to
-    for k in range(len(basis)):
-        along = 0.0
+def _project_out(a: Floats, unit: Floats, along: Floats) -> None:
+    _dots(a, unit, along)
+    for j in range(len(unit)):
+        for lane in range(len(along)):
+            a[j, lane] -= along[lane] * unit[j, lane]
+
+
+@helper
+def _independent_row(table: Floats, normal: Floats, length: float, u: float) -> int:
+    """A row with a part along `normal`. Golden-ratio steps from u reach all n within 3n tries."""
+    n, p = len(table), len(normal)
+    row = np.uint64(0)
+    for _ in range(3 * n):
+        u += _GOLDEN - (u + _GOLDEN >= 1)
+        row, along = np.uint64(min(u * n, n - 1)), 0.0
         for j in range(p):
-            along += normal[j] * basis[k, j, lane]
-        for j in range(p):
-            normal[j] -= along * basis[k, j, lane]
-    length = 0.0
-    for j in range(p):
-        length += normal[j] ** 2
-    row = 0
-    for _ in range(3 * n):  # golden-ratio steps from u reach every row within 3n tries
-        u += _GOLDEN
-        u -= np.floor(u)
-        row = int(u * n)
-        along = size = 0.0
-        for j in range(p):
-            along += normal[j] * z[j, row]
-            size += z[j, row] ** 2
-        if along * along > _DEPENDENT * size * length:
+            along += normal[j] * table[row, j]
+        if along * along > table[row, p + 1] * length:
             break
-    return row
+    return int(row)
 
 
 @helper
-def _interpolate(z: Floats, rows: Ints, uniforms: Floats) -> Floats:
+def _interpolate(table: Floats, rows: Ints, uniforms: Floats) -> Floats:
     """Gram-Schmidt on each lane's rows, moving its coefficients through each row as it joins."""
     p, lanes = rows.shape
     gamma, basis = np.zeros((p, lanes)), np.empty((p, p, lanes))
-    row, normal = np.empty((p + 1, lanes)), np.empty(p)
-    size, new, along = np.empty(lanes), np.empty(lanes), np.empty(lanes)
+    normal, own = np.empty((p, lanes)), np.empty(p)  # orthogonal to the rows so far
+    length, along, miss = np.empty(lanes), np.empty(lanes), np.empty(lanes)
+    for j in range(p):
+        for lane in range(lanes):
+            normal[j, lane] = 1 / (j + np.pi)  # any direction that no design is orthogonal to
     for k in range(p):
         q = basis[k]
-        for attempt in range(2):
-            for j in range(p + 1):
-                for lane in range(lanes):
-                    row[j, lane] = z[j, np.uint64(rows[k, lane])]
-            for j in range(p):
-                for lane in range(lanes):
-                    q[j, lane] = row[j, lane]
-            _dots(q, q, size)
-            for earlier in range(k):
-                _dots(q, basis[earlier], along)
-                for j in range(p):
-                    for lane in range(lanes):
-                        q[j, lane] -= along[lane] * basis[earlier, j, lane]
-            _dots(q, q, new)
-            redrawn = False
-            for lane in range(lanes if attempt == 0 else 0):
-                if not new[lane] > _DEPENDENT * size[lane]:
-                    rows[k, lane] = _independent_row(z, basis[:k], lane, uniforms[lane, k], normal)
-                    redrawn = True
-            if not redrawn:
-                break
-        _dots(row, gamma, along)
-        for lane in range(lanes):
-            new[lane] = 1 / np.sqrt(new[lane]) if new[lane] > 0 else 0.0
-            along[lane] = (row[p, lane] - along[lane]) * new[lane]
         for j in range(p):
             for lane in range(lanes):
-                q[j, lane] *= new[lane]
-                gamma[j, lane] += along[lane] * q[j, lane]
+                q[j, lane] = table[np.uint64(rows[k, lane]), j]
+        _dots(q, normal, along)
+        _dots(normal, normal, length)
+        for lane in range(lanes):
+            row = np.uint64(rows[k, lane])
+            if not along[lane] ** 2 > table[row, p + 1] * length[lane]:
+                for j in range(p):
+                    own[j] = normal[j, lane]
+                row = np.uint64(_independent_row(table, own, length[lane], uniforms[lane, k]))
+                for j in range(p):
+                    q[j, lane] = table[row, j]
+            miss[lane] = table[row, p]
+        _dots(q, gamma, along)
+        for lane in range(lanes):
+            miss[lane] -= along[lane]
+        for earlier in range(k):
+            _project_out(q, basis[earlier], along)
+        _dots(q, q, length)
+        for lane in range(lanes):
+            length[lane] = 1 / np.sqrt(length[lane]) if length[lane] > 0 else 0.0
+            miss[lane] *= length[lane]
+        for j in range(p):
+            for lane in range(lanes):
+                q[j, lane] *= length[lane]
+                gamma[j, lane] += miss[lane] * q[j, lane]
+        if k < p - 1:
+            _project_out(normal, q, along)
     return gamma
 
 
@@ -99,7 +104,12 @@ def elemental_starts(z: Floats, uniforms: Floats) -> Floats:
     """Coefficients, (p, starts), from `uniforms`, (starts, p), which choose the rows."""
     (starts, p), n = uniforms.shape, z.shape[1]
     out, order = np.empty((p, starts)), np.arange(n)
-    width = max(8, min(_LANES, 2**17 // p**2))  # keeps the bases in cache
+    table = np.zeros((n, p + 2))  # each row's predictors, y, and the bar for being independent
+    for i in range(n):
+        for j in range(p + 1):
+            table[i, j] = z[j, i]
+            table[i, p + 1] += _DEPENDENT * z[j, i] ** 2 if j < p else 0.0
+    width = max(16, min(_LANES, 2**12 // p**2 * 16))  # keeps the bases in cache
     for first in range(0, starts, width):
         block = uniforms[first : first + width]
         rows = np.empty((p, len(block)), np.int64)
@@ -109,7 +119,7 @@ def elemental_starts(z: Floats, uniforms: Floats) -> Floats:
                 rows[k, lane] = order[other]
                 order[other] = order[k]
                 order[k] = rows[k, lane]
-        gamma = _interpolate(z, rows, block)
+        gamma = _interpolate(table, rows, block)
         for j in range(p):
             part = out[j, first:]
             for lane in range(len(block)):
