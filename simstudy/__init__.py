@@ -1,0 +1,43 @@
+"""Statistical simulation studies: declare one in YAML, run it, and report it."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from simstudy.api import load, run
+    from simstudy.contract import Estimate, Sample
+    from simstudy.errors import InputError, OptionError, RunError
+    from simstudy.report.results import Results, summarize
+
+__version__ = "0.1.0"
+__all__ = [
+    "Estimate",
+    "InputError",
+    "OptionError",
+    "Results",
+    "RunError",
+    "Sample",
+    "load",
+    "run",
+    "summarize",
+]
+
+# Imported on first use: a worker needs the contract alone, and `--help` needs nothing.
+_HOMES = {
+    "api": ("load", "run"),
+    "contract": ("Estimate", "Sample"),
+    "errors": ("InputError", "OptionError", "RunError"),
+    "report.results": ("Results", "summarize"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            globals()[name] = getattr(import_module(f"simstudy.{module}"), name)
+            return globals()[name]
+    raise AttributeError(f"module 'simstudy' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

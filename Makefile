@@ -1,0 +1,44 @@
+# Every target sets up what it needs, in .venv. PYTHON must be 3.11 or later.
+PYTHON ?= python3
+BIN := .venv/bin
+REPRODUCE := table1 table1_corrected
+
+.PHONY: help reproduce report test lint bench $(REPRODUCE)
+
+help:  ## list the targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
+	@echo "make STUDY      run one study: $(REPRODUCE)"
+
+reproduce: $(REPRODUCE)  ## run every study that reproduces a source
+
+$(REPRODUCE): .venv/installed
+	$(BIN)/simstudy run $@
+
+report: .venv/installed  ## rebuild the report, with every figure, of each study that has been run
+	@set -e; for manifest in results/*/manifest.json; do \
+	  test -f "$$manifest" || { echo "No study has been run yet: try make reproduce."; exit 1; }; \
+	  $(BIN)/simstudy report "$${manifest%/*}"; \
+	done
+
+test: .venv/installed-dev  ## run the tests
+	$(BIN)/pytest -q -n 2 --dist worksteal
+
+lint: .venv/installed-dev  ## check style, types and the direction of imports
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+bench: .venv/installed-bench  ## time everything beside its peers; ONLY=robust for one part
+	$(BIN)/python -m benchmarks $(ONLY)
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+.venv/installed-%: .venv/installed
+	$(BIN)/pip install --quiet --editable ".[$*]"
+	@touch $@
+
+.NOTPARALLEL:

@@ -1,0 +1,1 @@
+"""Benchmarks beside other tools. Run them with `make bench`, on a machine that is otherwise idle."""

@@ -1,0 +1,76 @@
+"""Run a study and open its results: the engine and the reporter, joined."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from simstudy.errors import OptionError
+from simstudy.store.folder import check_ours, locked
+from simstudy.store.manifest import read_manifest
+from simstudy.text import printable
+
+if TYPE_CHECKING:
+    from simstudy.report.results import Results
+
+
+def run(
+    config: str | Path | Mapping[str, Any],
+    out: str | Path | None = None,
+    *,
+    jobs: int | None = None,
+    replications: int | None = None,
+    overrides: Sequence[str] = (),
+    dask: str | None = None,
+    retry_failed: bool = False,
+    keep_results: bool = False,
+    quiet: bool = False,
+) -> "Results":
+    """Compute what the study asks for and `out` lacks, and write the report there.
+
+    `config` is a YAML file, a shipped study's name, or a dict, whose `use` may be a function.
+    `out` defaults to results/<name>, and `jobs` to all cores. `overrides` are "KEY=VALUE" texts.
+    `keep_results` declares the edits since the last run harmless.
+    """
+    from simstudy.layout import FILES
+    from simstudy.study.plan import make_plan
+    from simstudy.study.run import Options, run_plan
+
+    if jobs is not None and jobs < 1 and jobs != -1:
+        raise OptionError("jobs", f"must be at least 1, or -1 for all cores, not {jobs}")
+    plan = make_plan(config, overrides, replications)
+    folder = Path("results", plan.origin.name) if out is None else Path(out)
+    read_manifest(folder)  # refuses a newer format or a stranger's file before anything is made
+    check_ours(folder, FILES)
+    options = Options(None if jobs == -1 else jobs, dask, retry_failed, keep_results, not quiet)
+    with locked(folder):
+        store = run_plan(plan, folder, options, _worst_errors, _hush if quiet else _say)
+
+        from simstudy.report.results import Results
+        from simstudy.report.write import write_report
+
+        results = Results(folder, store)
+        write_report(results, every_figure=False)
+    return results
+
+
+def load(folder: str | Path) -> "Results":
+    """Open the results in a folder."""
+    from simstudy.report.results import Results
+    from simstudy.store.reader import Store
+
+    return Results(Path(folder), Store.open(Path(folder)))
+
+
+def _worst_errors(store: Any, measure: str) -> dict[int, float]:
+    from simstudy.report.summary import worst_errors
+
+    return worst_errors(store, measure)
+
+
+def _say(line: str) -> None:
+    print(printable(line), file=sys.stderr, flush=True)
+
+
+def _hush(line: str) -> None:
+    pass

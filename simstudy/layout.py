@@ -1,0 +1,72 @@
+"""The config's `report` section, which the engine validates and the reporter follows."""
+
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+Measure = Literal[
+    "coverage",
+    "width",
+    "bias",
+    "relative_bias",
+    "empirical_se",
+    "mse",
+    "rmse",
+    "model_se",
+    "model_se_error",
+    "bias_eliminated_coverage",
+    "miss_left",
+    "miss_right",
+    "median_width",
+    "interval_score",
+    "rejection",
+]
+MEASURES: tuple[str, ...] = get_args(Measure)
+Figure = Literal["coverage", "coverage_width", "zip", "lollipop", "nested_loop", "distribution"]
+FIGURES: tuple[Figure, ...] = get_args(Figure)
+Failures = Literal["own", "complete", "miss"]
+_TABLES = ("table", "comparison", "published")
+FILES = (  # all that a report may write
+    "summary.csv",
+    "report.html",
+    *(f"{name}.{kind}" for name in _TABLES for kind in ("md", "tex", "csv")),
+    *(f"{name}.{kind}" for name in FIGURES for kind in ("png", "pdf")),
+)
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+OneOrMore = BeforeValidator(_as_list)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+
+class Layout(Section):
+    """How the report is laid out. Nothing here changes what is computed or stored."""
+
+    rows: Annotated[list[str], OneOrMore] | None = None
+    """Factors, `estimand` or `method` down the side. Default: all that are not columns."""
+    columns: Annotated[list[str], OneOrMore] | None = None
+    """Factors, `estimand` or `method` across the top. Default: `method`."""
+    measures: Annotated[list[Measure], OneOrMore, Field(min_length=1)] | None = None
+    """What a cell shows: the first measure, then the others in brackets."""
+    digits: Annotated[int, Field(ge=0, le=15)] | None = None
+    """Decimal places. Default: as many as the Monte Carlo error supports."""
+    failures: Failures = "own"
+    """Use each method's `own` successes, `complete` replications, or count a failure a `miss`."""
+    reference: str | None = None
+    """The method that the others are compared with, replication by replication."""
+    null: float = 0.0
+    """The value that an interval must exclude to count as a rejection."""
+    figures: Annotated[list[Figure], OneOrMore] | None = None
+    """The figures that `run` draws. Default: one."""
+    x: str | None = None
+    """The factor along the figures' horizontal axis. Default: the first numeric one."""
+    published: str | None = None
+    """A CSV file of published values to set beside the results."""
+    published_replications: Annotated[int, Field(ge=1)] | None = None
+    """The number of replications behind each published value."""

@@ -1,0 +1,64 @@
+"""The commonest failures and warnings, each with the command that replays it."""
+
+import re
+import shlex
+from dataclasses import dataclass
+
+import numpy as np
+
+from simstudy.report.frame import UNEXPLAINED
+from simstudy.store.block import FAILED, FLAGGED, Cell, batches
+from simstudy.store.reader import Store
+from simstudy.text import scenario_text
+
+
+@dataclass
+class Message:
+    failed: bool  # or else only flagged
+    method: str
+    text: str
+    count: int  # of replications
+    replay: str
+
+
+def commonest(store: Store, cells: list[Cell]) -> list[Message]:
+    """Failures first. Messages that differ only in their numbers count as one."""
+    found: dict[tuple[bool, str, str], Message] = {}
+    counted: dict[tuple[bool, str, str], tuple[int, np.ndarray]] = {}
+    for batch in batches(cells):
+        block = store.read(batch, ("message",))
+        kinds: dict[str, int] = {}
+        kind_of = np.array(
+            [kinds.setdefault(re.sub(r"\d[\d.e+-]*", "#", m), len(kinds)) for m in block.messages]
+        )
+        patterns = list(kinds)
+        for cell, states, codes in zip(batch, block.state, block.message, strict=True):
+            for state in (FAILED, FLAGGED):
+                where = np.flatnonzero(states == state)
+                order = np.argsort(kind := kind_of[codes[where]], kind="stable")
+                for group in np.split(where[order], np.flatnonzero(np.diff(kind[order])) + 1):
+                    if not len(group):
+                        continue
+                    key = state == FAILED, store.origin[cell][2], patterns[kind_of[codes[group[0]]]]
+                    if key not in found:
+                        text = block.messages[codes[group[0]]] or UNEXPLAINED
+                        found[key] = Message(*key[:2], text, 0, _replay(store, cell, group[0] + 1))
+                    # One call can fail several estimands and variants: count it once.
+                    scenario, seen = counted.get(key, (-1, group))
+                    seen = seen if scenario == cell.scenario else group[:0]
+                    counted[key] = cell.scenario, np.union1d(seen, group)
+                    found[key].count += len(counted[key][1]) - len(seen)
+    return sorted(found.values(), key=lambda message: (not message.failed, -message.count))
+
+
+def _replay(store: Store, cell: Cell, replication: int) -> str:
+    levels = scenario_text(store.scenarios[cell.scenario])
+    words = [
+        "simstudy",
+        "replay",
+        *store.study.command,
+        *(["--scenario", levels] if levels else []),
+    ]
+    return shlex.join(
+        [*words, "--replication", str(replication), "--method", store.origin[cell][2]]
+    )

@@ -1,0 +1,51 @@
+"""Set results beside published values."""
+
+import numpy as np
+import pandas as pd
+
+from simstudy.errors import InputError
+from simstudy.layout import MEASURES
+from simstudy.report.measures import SHARES
+from simstudy.store.manifest import Study
+
+
+@np.errstate(all="ignore")
+def beside_published(summary: pd.DataFrame, study: Study) -> pd.DataFrame:
+    """For each measure m: m, m_published, and m_z, which allows for Monte Carlo error in both."""
+    if not study.published:
+        raise InputError("the config names no `published` file under `report`")
+    published = pd.DataFrame(study.published)
+    names = [name for name in MEASURES if name in published]
+    keys = [*study.factors, "method", "estimand"]
+    on = [key for key in keys if key in published]
+    as_objects = dict.fromkeys(on, object)
+    both = summary.astype(as_objects).merge(
+        published.astype(as_objects), on=on, suffixes=("", "_published")
+    )
+    ours = both["replications"] - both["failures"]
+    theirs = study.config["report"]["published_replications"]
+    result = both[[*keys, "replications", "failures"]].infer_objects()
+    for name in names:
+        value, other = both[name], both[f"{name}_published"].astype(float)
+        if name in SHARES:
+            pooled = (value * ours + other * theirs) / (ours + theirs)
+            error = np.sqrt(pooled * (1 - pooled) * (1 / ours + 1 / theirs))
+        else:  # a replication is taken to vary as much in their study as in this one
+            error = both[f"{name}_mcse"] * np.sqrt(1 + ours / theirs)
+        z = ((value - other) / error).where(value != other, 0.0)
+        result = result.assign(**{name: value, f"{name}_published": other, f"{name}_z": z})
+    return result
+
+
+def agreement(compared: pd.DataFrame, study: Study) -> list[str]:
+    lines = []
+    for name in (name for name in MEASURES if f"{name}_z" in compared):
+        if len(z := compared[f"{name}_z"].dropna()):
+            lines.append(
+                f"Against the published {name.replace('_', ' ')}: root mean square z "
+                f"{np.sqrt((z**2).mean()):.2f} over {len(z)} cells (near 1 is agreement), "
+                f"largest |z| {z.abs().max():.1f}."
+            )
+    if (unmatched := len(study.published) - len(compared)) > 0:
+        lines.append(f"{unmatched} published rows have no result here to match.")
+    return lines

@@ -1,0 +1,124 @@
+"""A study's results, as Python sees them."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from simstudy.errors import InputError, OptionError
+from simstudy.layout import Failures, Layout
+from simstudy.report import formats, messages, paired, published, tables
+from simstudy.report.frame import FrameSource, to_frame
+from simstudy.report.summary import Reader, UserMeasure, summarise
+from simstudy.store.reader import Store
+
+
+def summarize(
+    frame: pd.DataFrame,
+    *,
+    level: float = 0.95,
+    failures: Failures = "own",
+    null: float = 0.0,
+    measures: Mapping[str, UserMeasure] | None = None,
+    reference: str | None = None,
+) -> pd.DataFrame:
+    """Summarise any table of estimates with the store's columns; its other columns are factors.
+
+    With `reference`, return each other method's paired comparison with that one instead.
+    """
+    if not 0 < level < 1:
+        raise OptionError("level", f"must be between 0 and 1, such as 0.95, not {level}")
+    reader = Reader(FrameSource(frame, level), failures, null)
+    return summarise(reader, measures) if reference is None else paired.compare(reader, reference)
+
+
+class Results:
+    """The study as last run into a folder. Nothing here imports the study's own code."""
+
+    def __init__(self, folder: Path, store: Store, layout: Layout | None = None) -> None:
+        self.folder, self.store, self.study = folder, store, store.study
+        self.layout = layout or Layout.model_validate(store.study.config.get("report", {}))
+
+    def replications(self) -> pd.DataFrame:
+        """One row for each scenario, replication, method and estimand."""
+        return to_frame(self.store)
+
+    def summary(
+        self, *, failures: Failures | None = None, measures: Mapping[str, UserMeasure] | None = None
+    ) -> pd.DataFrame:
+        """Each measure beside its Monte Carlo standard error. `measures` adds your own."""
+        if failures is None and measures is None:
+            return self._summary.copy()
+        return summarise(self.reader(failures), measures)
+
+    def compare(
+        self, reference: str | None = None, *, failures: Failures | None = None
+    ) -> pd.DataFrame:
+        """Each method less the reference, replication by replication."""
+        if (reference := reference or self.layout.reference) is None:
+            raise InputError("name the reference method, here or as `reference` under `report`")
+        return paired.compare(self.reader(failures), reference)
+
+    def published(self) -> pd.DataFrame:
+        """Each result beside its published value, with a z-score."""
+        return published.beside_published(self._summary, self.study)
+
+    def reader(self, failures: Failures | None = None) -> Reader:
+        return Reader(self.store, failures or self.layout.failures, self.layout.null)
+
+    @cached_property
+    def _summary(self) -> pd.DataFrame:
+        return summarise(self.reader())
+
+    @cached_property
+    def pivot(self) -> tables.Pivot:
+        return tables.Pivot(self._summary, self.study.factors, self.layout)
+
+    @cached_property
+    def measures(self) -> list[str]:
+        return tables.chosen_measures(self._summary, self.layout)
+
+    @cached_property
+    def table(self) -> tables.Table:
+        return tables.main_table(self._summary, self.pivot, self.layout, self.measures)
+
+    @cached_property
+    def messages(self) -> list[messages.Message]:
+        noted = (self._summary["failures"] + self._summary["flagged"]) > 0
+        return messages.commonest(
+            self.store, [self.store.cells[i] for i in self._summary.index[noted]]
+        )
+
+    @cached_property
+    def caveats(self) -> list[str]:
+        """What a reader of the table must also know."""
+        lines = []
+        asked, done = self.store.progress()
+        if done < asked:
+            lines.append(f"This run is partial: {done:,} of {asked:,} method calls are stored.")
+        for library, versions in self.store.versions().items():
+            if len(versions) > 1:
+                lines.append(f"These results mix versions of {library}: {', '.join(versions)}.")
+        if kept := self.study.provenance.get("kept_across_edits"):
+            lines.append(f"Results of {', '.join(kept)} were kept across an edit of their code.")
+        if short := self.study.provenance.get("short_of_target"):
+            lines.append(
+                f"{len(short)} scenario(s) reached the maximum before the target precision."
+            )
+        return lines
+
+    def __repr__(self) -> str:
+        return "\n".join([formats.terminal(self.table), *map(formats.printable, self.caveats)])
+
+    def _repr_html_(self) -> str:
+        from simstudy.report.page import fragment
+
+        return fragment(self)
+
+    def figure(self, name: str) -> Any:
+        """One of the report's figures, as a matplotlib Figure."""
+        from simstudy.report.figures import draw
+
+        return draw(self, name)

@@ -1,0 +1,222 @@
+"""Lay results out as tables of plain text, ready for any format."""
+
+import math
+import statistics
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from simstudy.layout import MEASURES, Layout
+from simstudy.report import measures, paired
+from simstudy.store.manifest import Level
+from simstudy.text import level_text
+
+Record = Mapping[Hashable, Any]
+MARK = "*"
+_MISSING = "-"
+_POLICIES = {
+    "own": "Each method's measures use its own successes.",
+    "complete": "Measures use the replications in which every method succeeded.",
+    "miss": "A failure counts as a miss in coverage; other measures use the successes.",
+}
+
+
+@dataclass
+class Table:
+    title: str
+    header: list[str]
+    labels: int  # how many leading columns name the row
+    rows: list[list[str]]
+    notes: list[str] = field(default_factory=list)
+
+
+def named_level(name: str, level: Any) -> str:
+    """A level that makes sense alone: `Cauchy`, but `n = 30`."""
+    return level if isinstance(level, str) else f"{name} = {level_text(level)}"
+
+
+def number(value: float, digits: int, sign: str = "") -> str:
+    if not math.isfinite(value):
+        return _MISSING if math.isnan(value) else str(value)
+    if abs(value) >= 1e7 or digits > 15 or (digits > 7 and abs(value) < 1e-4):
+        return f"{value:{sign}.2e}"
+    return f"{value:{sign}z.{digits}f}"
+
+
+def suitable_digits(records: Sequence[Record], name: str) -> int:
+    """Decimal places that reach the first digit of the Monte Carlo error."""
+    if name in (*measures.SHARES, "coverage_difference"):
+        typical = math.sqrt(0.05 * 0.95 / max(r["replications"] for r in records))
+        return max(2, math.ceil(-math.log10(typical)))
+    sizes = [abs(r[name]) for r in records if 0 < abs(r[name]) < math.inf] or [1.0]
+    errors = [e for r in records if 1e-9 * max(sizes) < (e := r[f"{name}_mcse"]) < math.inf]
+    if max(sizes) < 1e-13 and not errors:
+        return 3
+    return max(0, math.ceil(-math.log10(statistics.median_low(errors or [min(sizes) / 500]))))
+
+
+def off_nominal(record: Record) -> bool:
+    return bool(
+        record["nominal"] < record["coverage_lower"] or record["nominal"] > record["coverage_upper"]
+    )
+
+
+def chosen_measures(summary: pd.DataFrame, layout: Layout) -> list[str]:
+    """The config's, or else the most telling of those that the methods allow."""
+    if layout.measures:
+        return list(layout.measures)
+    for names in (["coverage", "width"], ["rejection"], ["bias", "empirical_se"]):
+        if summary[names[0]].notna().any():
+            return names
+    return ["empirical_se"]
+
+
+class Pivot:
+    """Which keys go down the side and which across the top."""
+
+    def __init__(
+        self, summary: pd.DataFrame, factors: Mapping[str, list[Level]], layout: Layout
+    ) -> None:
+        orders = {**factors, **{k: list(summary[k].unique()) for k in ("estimand", "method")}}
+        self._ranks = {k: {level: i for i, level in enumerate(v)} for k, v in orders.items()}
+        rows = layout.rows or []
+        self.columns = (
+            ["method"] * ("method" not in rows) if layout.columns is None else layout.columns
+        )
+        # A key that the config leaves out still tells cells apart, so it goes down the side.
+        rest = [k for k in orders if k not in (*rows, *self.columns)]
+        self.rows = [*rows, *(k for k in rest if k in factors or len(orders[k]) > 1)]
+        self.rows = self.rows or rest[:1]
+
+    def _order(self, keys: list[str], found: Any) -> list[tuple[Any, ...]]:
+        return sorted(
+            found, key=lambda xs: [self._ranks[k][x] for k, x in zip(keys, xs, strict=True)]
+        )
+
+    def table(
+        self, title: str, frame: pd.DataFrame, cells: Callable[[list[Record]], list[str]]
+    ) -> Table:
+        """`cells` writes the cells of one row together, so that they can share their digits."""
+        grid: dict[tuple[Any, ...], dict[tuple[Any, ...], Record]] = {}
+        for record in frame.to_dict("records"):
+            row, column = (tuple(record[k] for k in keys) for keys in (self.rows, self.columns))
+            grid.setdefault(row, {})[column] = record
+        columns = self._order(self.columns, {column for row in grid.values() for column in row})
+        rows = []
+        for key in self._order(self.rows, grid):
+            records = list(grid[key].values())
+            texts = [text + _failed(r) for text, r in zip(cells(records), records, strict=True)]
+            found = dict(zip(grid[key], texts, strict=True))
+            rows.append([*map(level_text, key), *(found.get(column, "") for column in columns)])
+        heads = [", ".join(map(named_level, self.columns, column)) or "value" for column in columns]
+        return Table(title, [*self.rows, *heads], len(self.rows), rows)
+
+
+def _failed(record: Record) -> str:
+    return f" [{record['failures']}/{record['replications']} failed]" if record["failures"] else ""
+
+
+def _bracketed(texts: Sequence[str]) -> str:
+    return f"{texts[0]} ({', '.join(texts[1:])})" if len(texts) > 1 else texts[0]
+
+
+def _capital(text: str) -> str:
+    return text[0].upper() + text[1:]
+
+
+def _digits(records: list[Record], name: str, layout: Layout) -> int:
+    return suitable_digits(records, name) if layout.digits is None else layout.digits
+
+
+def main_table(summary: pd.DataFrame, pivot: Pivot, layout: Layout, names: Sequence[str]) -> Table:
+    def cells(records: list[Record]) -> list[str]:
+        digits = {name: _digits(records, name, layout) for name in names}
+        return [
+            _bracketed(
+                [
+                    number(r[m], digits[m]) + MARK * (m == "coverage" and off_nominal(r))
+                    for m in names
+                ]
+            )
+            for r in records
+        ]
+
+    needed = [*names, *(f"{name}_mcse" for name in names), "coverage_lower", "coverage_upper"]
+    columns = [*pivot.rows, *pivot.columns, "replications", "failures", "nominal", *needed]
+    title = _capital(_bracketed([measures.TITLES[name] for name in names]))
+    table = pivot.table(title, summary[list(dict.fromkeys(columns))], cells)
+    table.notes = _notes(summary, layout, names)
+    return table
+
+
+def replications_text(frame: pd.DataFrame) -> str:
+    least, most = frame["replications"].min(), frame["replications"].max()
+    return f"{least:,}" if least == most else f"{least:,} to {most:,}"
+
+
+def _notes(summary: pd.DataFrame, layout: Layout, names: Sequence[str]) -> list[str]:
+    errors = ", ".join(
+        f"{worst:.2g} for {measures.TITLES[name]}"
+        for name in names
+        if math.isfinite(worst := summary[f"{name}_mcse"].max())
+    )
+    notes = [f"{replications_text(summary)} replications a cell."]
+    notes[0] += f" Monte Carlo standard errors are at most {errors}." if errors else ""
+    nominal, lower, upper = (summary[k] for k in ("nominal", "coverage_lower", "coverage_upper"))
+    if "coverage" in names and ((nominal < lower) | (nominal > upper)).any():
+        level = f"{nominal.iloc[0]:g}" if nominal.nunique() == 1 else "level"
+        notes.append(f"{MARK} The nominal {level} is outside this coverage's 95% Wilson interval.")
+    if summary["failures"].any():
+        notes.append(f"[failed/attempted] {_POLICIES[layout.failures]}")
+    totals = summary.groupby("method", sort=False)[["replications", "flagged", "infinite"]].sum()
+    for column, text in (("flagged", "Flagged, and counted"), ("infinite", "Infinite intervals")):
+        counts = [
+            f"{m} {t[column]:,} of {t['replications']:,}" for m, t in totals.iterrows() if t[column]
+        ]
+        if counts:
+            notes.append(f"{text}: {'; '.join(counts)}.")
+    return notes
+
+
+def paired_tables(compared: pd.DataFrame, pivot: Pivot, layout: Layout) -> list[Table]:
+    def one(name: str) -> Table:
+        def cells(records: list[Record]) -> list[str]:
+            digits = _digits(records, name, layout)
+            return [
+                f"{number(r[name], digits, '+')}"
+                f"{MARK * (abs(r[name]) > measures.Z95 * r[f'{name}_mcse'])} "
+                f"({number(r[f'{name}_mcse'], digits)})"
+                for r in records
+            ]
+
+        title = (
+            f"{_capital(paired.TITLES[name])} against {layout.reference} (paired standard error)"
+        )
+        table = pivot.table(title, compared, cells)
+        table.notes.append(f"{MARK} More than 1.96 standard errors from 0.")
+        return table
+
+    # Methods that share their estimates differ in nothing but their intervals.
+    return [one(k) for k in paired.TITLES if k in compared and (compared[k].abs() > 0).any()]
+
+
+def published_tables(
+    compared: pd.DataFrame, summary: pd.DataFrame, pivot: Pivot, layout: Layout
+) -> list[Table]:
+    def one(name: str) -> Table:
+        digits = _digits(list(summary.to_dict("records")), name, layout)
+
+        def cells(records: list[Record]) -> list[str]:
+            return [
+                f"{number(r[name], digits)} / {number(r[f'{name}_published'], digits)} "
+                f"({number(r[f'{name}_z'], 1, '+')})"
+                for r in records
+            ]
+
+        return pivot.table(
+            f"{_capital(measures.TITLES[name])}: here / published (z)", compared, cells
+        )
+
+    return [one(name) for name in MEASURES if f"{name}_z" in compared and len(compared)]

@@ -1,0 +1,1 @@
+"""Replications on disk. docs/store.md describes the format."""

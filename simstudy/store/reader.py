@@ -1,0 +1,173 @@
+"""Read the current study's replications from the store, a block at a time."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from simstudy.errors import InputError
+from simstudy.store import ranges
+from simstudy.store.block import FAILED, FLAGGED, OK, Block, Cell
+from simstudy.store.manifest import Study, read_manifest
+from simstudy.store.parts import GROUP_ROWS, Part, opened, part_paths, read_index
+from simstudy.store.rows import THETA, Label
+
+Pair = tuple[str, str]  # a variant and an estimand
+
+
+def no_results(folder: Path) -> InputError:
+    return InputError(f"{folder} holds no stored replications. `simstudy run` makes them.")
+
+
+class Store:
+    """A `Source` over parts. Its cells are in the config's order."""
+
+    def __init__(self, study: Study, parts: Sequence[Part]) -> None:
+        self.study, self.parts = study, parts
+        self.factors = study.factors
+        self.scenarios = [scenario.levels for scenario in study.scenarios]
+        self._parts_of: dict[str, list[int]] = {}
+        for index, part in enumerate(parts):
+            for key in part.series:
+                self._parts_of.setdefault(key, []).append(index)
+        self.cells: list[Cell] = []
+        # Each cell's series, variant, and method as the config labels it.
+        self.origin: dict[Cell, tuple[str, str, str]] = {}
+        self._find_cells()
+
+    @classmethod
+    def open(cls, folder: Path) -> "Store":
+        manifest = read_manifest(folder)
+        if manifest is None or manifest.study is None:
+            raise no_results(folder)
+        return cls(manifest.study, [read_index(path) for path in part_paths(folder)])
+
+    def _find_cells(self) -> None:
+        labels = {key: self._labels(key) for key in self._parts_of}
+        elsewhere: dict[str, dict[Label, None]] = {}
+        for scenario in self.study.scenarios:
+            for method, entry in scenario.methods.items():
+                elsewhere.setdefault(method, {}).update(dict.fromkeys(labels.get(entry.key, ())))
+        wanted = self.study.config.get("estimands")
+        for index, scenario in enumerate(self.study.scenarios):
+            found: dict[str, list[Cell]] = {estimand: [] for estimand in wanted or ()}
+            for method, entry in scenario.methods.items():
+                if not (done := self._done(entry.key, scenario.replications)):
+                    continue
+                length = done[-1][1] - 1
+                for variant, estimand in _pairs(labels[entry.key], elsewhere[method]):
+                    if not wanted or estimand in wanted:
+                        name = f"{method}-{variant}" if variant else method
+                        cell = Cell(index, name, estimand, entry.level, length)
+                        found.setdefault(estimand, []).append(cell)
+                        self.origin[cell] = entry.key, variant, method
+            self.cells += [cell for cells in found.values() for cell in cells]
+
+    def _done(self, key: str, most: int) -> list[ranges.Range]:
+        held = (r for i in self._parts_of.get(key, ()) for r in self.parts[i].series[key].ranges)
+        return [(start, min(stop, most + 1)) for start, stop in ranges.union(held) if start <= most]
+
+    def progress(self) -> tuple[int, int]:
+        """The calls of methods that the study asks for, and how many of them are stored."""
+        asked = [(e.key, s.replications) for s in self.study.scenarios for e in s.methods.values()]
+        return sum(n for _, n in asked), sum(ranges.size(self._done(*one)) for one in asked)
+
+    def versions(self) -> dict[str, list[str]]:
+        """Every version of each library that computed some of the study's rows."""
+        found: dict[str, dict[str, None]] = {}
+        for index in sorted({i for key, _, _ in self.origin.values() for i in self._parts_of[key]}):
+            for library, version in self.parts[index].versions.items():
+                found.setdefault(library, {})[version] = None
+        return {library: list(versions) for library, versions in found.items()}
+
+    def _labels(self, key: str) -> list[Label]:
+        # By first replication, so that the order does not depend on which task finished first.
+        holdings = sorted((self.parts[i].series[key] for i in self._parts_of[key]), key=_first)
+        return list(dict.fromkeys(label for holding in holdings for label in holding.spans))
+
+    def read(self, cells: Sequence[Cell], columns: Sequence[str]) -> Block:
+        block = Block(len(cells), max(cell.length for cell in cells))
+        rows_of: dict[str, list[int]] = {}
+        for row, cell in enumerate(cells):
+            rows_of.setdefault(self.origin[cell][0], []).append(row)
+        for index in sorted({index for key in rows_of for index in self._parts_of[key]}):
+            part, spans = self.parts[index], []
+            for key in rows_of.keys() & part.series.keys():
+                for row in rows_of[key]:
+                    cell, variant = cells[row], self.origin[cells[row]][1]
+                    for start, stop in part.series[key].ranges:
+                        _clear(block, row, start - 1, min(stop - 1, cell.length), columns)
+                    spans += [
+                        (*span, row, cell.length)
+                        for label, span in part.series[key].spans.items()
+                        if label.variant in (variant, None)
+                        and label.estimand in (cell.estimand, None)
+                    ]
+            if spans:
+                _fill(block, part.path, np.array(spans), columns)
+        return block
+
+
+def _first(holding: Any) -> Any:
+    return holding.ranges[0]
+
+
+def _pairs(own: Sequence[Label], elsewhere: Iterable[Label]) -> list[Pair]:
+    """The variants and estimands of a series. If it always failed, the method's others tell."""
+    estimated = [label for label in own if label.estimated]
+    known = estimated or [label for label in elsewhere if label.estimated]
+    if not estimated and (truths := {label.estimand for label in own} - {None}):
+        known = [label for label in known if label.estimand in truths]
+    pairs = [(label.variant or "", label.estimand or THETA) for label in known]
+    estimands = [e for _, e in pairs] or [x.estimand for x in own if x.estimand] or [THETA]
+    variants = {variant for variant, _ in pairs}
+    broken = [x.variant for x in own if x.variant is not None and x.variant not in variants]
+    pairs += [(v, e) for v in broken or ([] if pairs else [""]) for e in estimands]
+    return list(dict.fromkeys(pairs))
+
+
+def _clear(block: Block, row: int, start: int, stop: int, columns: Sequence[str]) -> None:
+    """A replication that was run is a failure until a row says otherwise."""
+    state = block.state[row, start:stop]
+    if state.any():  # an earlier part had it too
+        offset = row * block.state.shape[1]
+        block.message[row, start:stop] = 0
+        for name in columns:
+            block.put(name, slice(offset + start, offset + stop), np.nan)
+    state[:] = FAILED
+
+
+def _fill(block: Block, path: Path, spans: Any, columns: Sequence[str]) -> None:
+    """Copy rows of a part into the block. A span is: start, stop, the block's row, its length."""
+    starts, stops, targets, lengths = spans.T
+    first, last = starts.min() // GROUP_ROWS, (stops.max() - 1) // GROUP_ROWS
+    values = [name for name in columns if name != "message"]
+    with opened(path) as file:
+        names = ["replication", "status", "message", *values]
+        table = file.read_row_groups(range(first, last + 1), names, use_threads=False)
+    sizes = stops - starts
+    take = np.repeat(starts - first * GROUP_ROWS - (sizes.cumsum() - sizes), sizes)
+    take += np.arange(len(take))
+    replication = table["replication"].to_numpy()[take]
+    where = np.repeat(targets * block.state.shape[1] - 1, sizes) + replication
+    if not (asked := replication <= np.repeat(lengths, sizes)).all():
+        take, where = take[asked], where[asked]
+    for name in values:
+        block.put(name, where, table[name].to_numpy()[take])
+    state = block.state.ravel()
+    state[where] = OK
+    if table["message"].null_count < len(table):  # every failure has a message
+        codes, texts = _decode(table["message"], take)
+        state[where[codes >= 0]] = FLAGGED
+        if "message" in columns:
+            block.message.ravel()[where] = np.where(codes >= 0, codes + len(block.messages), 0)
+            block.messages += texts
+        codes, texts = _decode(table["status"], take)
+        state[where[(np.array(texts) == "failed")[codes]]] = FAILED
+
+
+def _decode(column: Any, take: Any) -> tuple[Any, list[str]]:
+    """A text column's codes, with -1 for none, and the texts that they stand for."""
+    array = column.unify_dictionaries().combine_chunks()
+    return array.indices.fill_null(-1).to_numpy()[take], array.dictionary.to_pylist()

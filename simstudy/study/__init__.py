@@ -1,0 +1,1 @@
+"""The engine: config, plan, replicate, run. It knows no statistics."""

@@ -1,0 +1,277 @@
+"""What a function's results depend on: a digest of each piece of code and each value it reaches.
+
+It follows names from the bytecode to the live objects, so it sees what will really run (in a
+notebook too), and ignores comments, layout and whatever else shares the file. Libraries count
+by name only; their versions go in the provenance.
+"""
+
+import ast
+import dis
+import functools
+import hashlib
+import importlib.machinery
+import importlib.util
+import inspect
+import io
+import os
+import pickle
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path, PurePath
+from types import CodeType, FunctionType, MappingProxyType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from simstudy.study.loading import is_users
+
+_BOOKKEEPING = {"__doc__", "__module__", "__dict__", "__weakref__", "__firstlineno__", "_abc_impl"}
+
+
+@dataclass
+class Fingerprint:
+    pieces: dict[str, str] = field(default_factory=dict)  # name: digest
+    files: set[str] = field(default_factory=set)  # that its constants name
+    sources: set[Path] = field(default_factory=set)  # of modules that it imports when called
+    imports: set[str] = field(default_factory=set)  # the names of those, and of libraries
+    libraries: set[str] = field(default_factory=set)  # every one that it uses
+
+
+def fingerprint(value: Any, folder: Path, *, with_package: bool = False) -> Fingerprint:
+    """`with_package` follows a function into its own package even if that is an installed one."""
+    package = (getattr(value, "__module__", None) or "").partition(".")[0] if with_package else None
+    walk = _Walk(folder, package)
+    root = walk.digest(value)
+    if not isinstance(value, FunctionType):
+        walk.record(getattr(value, "__name__", type(value).__name__), root)
+    return walk.found
+
+
+def _hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+class _Pickler(pickle.Pickler):
+    def __init__(self, file: io.BytesIO, walk: "_Walk") -> None:
+        super().__init__(file, 5)
+        self.fast = True  # no memo, so equal values give equal bytes
+        self.walk = walk
+
+    def persistent_id(self, value: Any) -> Any:
+        return self.walk.stand_in(value)
+
+
+class _Walk:
+    def __init__(self, folder: Path, package: str | None) -> None:
+        self.folder, self.package = folder, package
+        self.found = Fingerprint()
+        self.seen: dict[int, Any] = {}
+
+    def record(self, name: str, digest: str) -> None:
+        if self.found.pieces.setdefault(name, digest) != digest:  # two things of one name
+            self.found.pieces[name] = _hash((self.found.pieces[name] + digest).encode())
+
+    def digest(self, value: Any) -> str:
+        buffer = io.BytesIO()
+        try:
+            _Pickler(buffer, self).dump(value)
+        except Exception:  # it holds a lock, a handle or a cycle: go in by hand
+            if id(value) in self.seen:
+                return "cycle"
+            self.seen[id(value)] = value
+            inner = getattr(value, "__dict__", value)
+            inner = list(inner.items()) if isinstance(inner, dict) else inner
+            parts = map(self.digest, inner if isinstance(inner, list | tuple) else ())
+            return _hash(f"{self.stand_in(type(value))}{list(parts)}".encode())
+        return _hash(buffer.getvalue())
+
+    def stand_in(self, value: Any) -> Any:
+        """What to digest in place of an object, or None for the object itself."""
+        if isinstance(value, str | PurePath):
+            return self._path(value)
+        if isinstance(value, int | float | bytes | list | tuple | dict | np.ndarray):
+            return None
+        if isinstance(value, set | frozenset):
+            return "".join(sorted(map(self.digest, value))).encode()
+        if isinstance(value, np.random.Generator | np.random.RandomState):
+            return b"random state"  # SciPy's frozen laws carry the global one
+        if isinstance(value, property):
+            return value.fget, value.fset
+        if isinstance(value, functools.cached_property):
+            return [value.func]
+        if isinstance(value, MappingProxyType):
+            return list(value.items())
+        if isinstance(value, ModuleType | FunctionType | type):
+            return self._definition(value)
+        wrapped = inspect.getattr_static(value, "__wrapped__", None)  # lru_cache, numba, ...
+        if wrapped is not None and not isinstance(value, functools.partial):
+            return type(value), value.__wrapped__
+        return None
+
+    def _path(self, value: str | PurePath) -> bytes | None:
+        text = str(value)
+        if len(text) < 300 and "\n" not in text and (name := data_file(text, self.folder)):
+            self.found.files.add(name)
+        if text.startswith(str(self.folder)):  # moving the study changes nothing
+            return text.removeprefix(str(self.folder)).encode()
+        return None
+
+    def _follows(self, module: str, file: str | None) -> bool:
+        own = module.partition(".")[0] == self.package
+        return own or module == "__main__" or (file is not None and is_users(file))
+
+    def _definition(self, value: Any) -> Any:
+        if isinstance(value, FunctionType):  # not __module__, which functools.wraps copies
+            module, file = value.__globals__.get("__name__", ""), value.__code__.co_filename
+            if file.startswith("<frozen"):
+                file = sys.prefix + "/lib"
+        else:
+            module = value.__name__ if isinstance(value, ModuleType) else value.__module__
+            home = value if isinstance(value, ModuleType) else sys.modules.get(module)
+            file = getattr(home, "__file__", None) or next(
+                iter(getattr(home, "__path__", ())), None
+            )
+            if home is None and module.partition(".")[0] not in sys.modules:
+                file = "<unimported>"
+        name = getattr(value, "__qualname__", value.__name__)
+        if not self._follows(module, file):
+            self.found.libraries.add(module.partition(".")[0])
+            wrapped = vars(value).get("__wrapped__") if isinstance(value, FunctionType) else None
+            return f"{module.partition('.')[0]}.{name}".encode(), wrapped
+        if id(value) not in self.seen:
+            self.seen[id(value)] = value
+            if isinstance(value, FunctionType):
+                self._function(value)
+            else:
+                self._namespace(name, value)
+        return name.encode()
+
+    def _namespace(self, name: str, value: Any) -> None:
+        for key, item in list(vars(value).items()):
+            if key not in _BOOKKEEPING and not (isinstance(value, ModuleType) and key[:2] == "__"):
+                self.record(f"{name}.{key}", self.digest(item))
+        self.record(name, self.digest(getattr(value, "__bases__", ())))
+
+    def _function(self, function: FunctionType) -> None:
+        code = function.__code__
+        self.found.pieces["the Python version"] = "{}.{}".format(*sys.version_info)
+        scope = dict(function.__globals__)
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            try:
+                scope[name] = cell.cell_contents
+            except ValueError:  # not yet assigned
+                scope.pop(name, None)
+        body = self._code(code, scope, set(code.co_freevars))
+        extras = function.__defaults__, function.__kwdefaults__, vars(function)
+        self.record(code.co_qualname, self.digest((body, extras)))
+
+    def _code(self, code: CodeType, scope: dict[str, Any], free: set[str]) -> Any:
+        steps = [i for i in dis.get_instructions(code) if i.opname not in ("NOP", "EXTENDED_ARG")]
+        body = []
+        for index, step in enumerate(steps):
+            argument = step.argval
+            if step.opname == "KW_NAMES":
+                argument = code.co_consts[step.arg or 0]
+            if isinstance(argument, CodeType):
+                argument = self._code(argument, scope, free & set(argument.co_freevars))
+            elif step.opname == "IMPORT_NAME":
+                level, members = steps[index - 2].argval, steps[index - 1].argval
+                self._import("." * level + argument, members or (), scope.get("__package__"))
+            elif step.opname in ("LOAD_GLOBAL", "LOAD_NAME") or (
+                step.opname == "LOAD_DEREF" and argument in free
+            ):
+                self._name(argument, scope, steps[index + 1 : index + 6])
+            if isinstance(argument, str) and step.opcode not in dis.hasconst:
+                argument = argument.encode()  # a variable's name is not a file's
+            body.append((step.opname.encode(), argument))
+        count = code.co_argcount + code.co_kwonlyargcount
+        return " ".join(code.co_varnames[:count]).encode(), code.co_exceptiontable, body
+
+    def _name(self, name: str, scope: dict[str, Any], following: list[dis.Instruction]) -> None:
+        if name not in scope or name == "__name__":
+            return
+        value = scope[name]
+        for step in following:  # of `helpers.f`, only f matters
+            attribute = step.opname in ("LOAD_ATTR", "LOAD_METHOD")
+            if not (attribute and isinstance(value, ModuleType) and step.argval in vars(value)):
+                break
+            if not self._follows(value.__name__, getattr(value, "__file__", "")):
+                break
+            name, value = f"{name}.{step.argval}", vars(value)[step.argval]
+        digest = self.digest(value)
+        if name != "__file__" and getattr(value, "__qualname__", None) not in self.found.pieces:
+            self.record(name, digest)
+        elif name != "__file__":
+            self.record(f"the name {name}", digest)
+
+    def _import(self, name: str, members: Any, package: str | None, direct: bool = True) -> None:
+        """A module that is imported only in the call counts whole, by its syntax tree."""
+        if name.startswith(".") and not package:
+            return
+        name = importlib.util.resolve_name(name, package)
+        if direct:
+            self.found.imports.add(name)
+        for member in ("", *members):
+            parts, search = [*name.split("."), member], None
+            for depth in range(1, len(parts) + bool(member)):
+                dotted = ".".join(parts[:depth])
+                spec = _find(dotted, search)
+                if spec is None:
+                    break
+                if not self._follows(dotted, spec.origin or ""):
+                    if direct:
+                        self.found.libraries.add(parts[0])
+                    break
+                if dotted != "simstudy" and (spec.origin or "").endswith(".py"):
+                    self._source(dotted, Path(spec.origin), spec.parent)
+                search = list(spec.submodule_search_locations or ())
+
+    def _source(self, name: str, path: Path, package: str) -> None:
+        if path not in self.found.sources:
+            self.found.sources.add(path)
+            digest, imports = _parse(path.read_bytes())
+            self.record(f"module {name}", digest)
+            for imported, members in imports:
+                self._import(imported, members, package, direct=False)
+
+
+def _find(name: str, search: list[str] | None) -> Any:
+    """A module's spec, without importing it or its package."""
+    if search is not None:
+        return importlib.machinery.PathFinder.find_spec(name, search)
+    skip = name in sys.stdlib_module_names or name == "__main__"
+    return None if skip else importlib.util.find_spec(name)
+
+
+@functools.lru_cache(maxsize=256)
+def _parse(source: bytes) -> tuple[str, list[tuple[str, list[str]]]]:
+    try:
+        tree = ast.parse(source)
+    except SyntaxError:  # the call will report it
+        return _hash(source), []
+    imports: list[tuple[str, list[str]]] = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            imports += [(alias.name, []) for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            imports.append(("." * node.level + (node.module or ""), [a.name for a in node.names]))
+        elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
+            node.body = node.body[ast.get_docstring(node, clean=False) is not None :]
+    return _hash(ast.dump(tree).encode()), imports
+
+
+def data_file(text: str, folder: Path) -> str | None:
+    """The file that a text names, relative to the config's folder if it can be, or None."""
+    path = os.path.normpath(os.path.join(folder, text))  # noqa: PTH118
+    if path.endswith((".py", ".pyc")) or not os.path.isfile(path):  # noqa: PTH113
+        return None
+    inside = Path(path).is_relative_to(folder) or not os.path.isabs(text)  # noqa: PTH117
+    return Path(os.path.relpath(path, folder) if inside else path).as_posix()
+
+
+def file_digest(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    except OSError:
+        return "missing"

@@ -1,0 +1,120 @@
+"""Inside a worker process: load the study's functions once, then run tasks."""
+
+import contextlib
+import importlib
+import mmap
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from simstudy.errors import RunError
+from simstudy.study.fingerprint import data_file, file_digest
+from simstudy.study.loading import add_to_path, is_users, load_function
+from simstudy.study.replicate import Fatal, run_segment
+from simstudy.study.tasks import GENERATOR, Outcome, Ref, Segment, Setup, Task
+
+IDLE = -1
+POSITION_BYTES = 24  # three integers that the supervisor reads: segment, replication, slot
+_TIME_BOX = 2.0  # seconds after which a task hands back what it has
+_SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/", "/var/", "/run/")
+
+
+def load_objects(setup: Setup) -> list[Any]:
+    return [
+        load_function(entry, setup.folder) if isinstance(entry, str) else pickle.loads(entry)
+        for entry in setup.objects
+    ]
+
+
+class _Worker:
+    def __init__(self, setup: Setup, position_file: str) -> None:
+        with Path(position_file).open("r+b") as file:
+            self.position: Any = memoryview(mmap.mmap(file.fileno(), POSITION_BYTES)).cast("q")
+        self.folder = setup.folder
+        self.segment: Segment | None = None
+        self.opened: set[tuple[Ref | None, str, bool]] = set()
+        for name, digest in setup.sources.items():
+            if file_digest(setup.folder / name) != digest:
+                raise RunError(f"{name} was edited during the run. Run the study again.")
+        os.chdir(setup.folder)
+        add_to_path(setup.folder)
+        sys.addaudithook(self._audit)
+        self.objects = load_objects(setup)
+        for name in setup.imports:
+            with contextlib.suppress(Exception):  # the call that needs it will report it
+                importlib.import_module(name)
+        threadpool_limits(1)  # BLAS sums in another order with more threads
+
+    def _audit(self, event: str, arguments: Any) -> None:
+        """Note which files each function opens: they count as its code."""
+        if event == "open" and isinstance(arguments[0], str | os.PathLike):
+            function = None
+            if self.segment is not None:
+                slot, calls = self.position[2], list(self.segment.methods.values())
+                function = (self.segment.generator if slot == GENERATOR else calls[slot]).function
+            writing = bool(arguments[2] & (os.O_WRONLY | os.O_RDWR))
+            self.opened.add((function, os.fspath(arguments[0]), writing))
+
+    def run(self, task: Task, fatal: dict[int, Fatal]) -> list[Outcome]:
+        outcomes, deadline = [], time.perf_counter() + _TIME_BOX
+        for index, segment in enumerate(task.segments):
+            self.position[1], self.position[2] = segment.start, GENERATOR
+            self.position[0], self.segment = index, segment
+            outcome = run_segment(
+                segment, self.objects, self.position, fatal.get(index, {}),
+                float("inf") if fatal else deadline,
+                trial=task.trial, repeat=segment.job in task.repeat,
+            )  # fmt: skip
+            self.position[0], self.segment = IDLE, None
+            self._report_files(outcome)
+            outcomes.append(outcome)
+            if outcome.fault or (time.perf_counter() > deadline and not fatal):
+                break
+        sys.stdout.flush()  # workers end by being killed
+        return outcomes
+
+    def _report_files(self, outcome: Outcome) -> None:
+        while self.opened:
+            function, text, writing = self.opened.pop()
+            path = self.folder / text
+            hidden = any(part.startswith(".") and part != ".." for part in Path(text).parts)
+            library = str(path).startswith(_SYSTEM) or hidden or "__pycache__" in text
+            ours = path.is_relative_to(self.folder) and "__pycache__" not in text
+            if (
+                (ours or not library)
+                and is_users(str(path))
+                and (name := data_file(text, self.folder))
+            ):
+                (outcome.writes if writing else outcome.reads.setdefault(function, set())).add(name)
+
+
+_worker: _Worker
+
+
+def start(setup: Setup, position_file: str, parent: int) -> None:
+    global _worker
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the driver's to handle
+    threading.Thread(target=_follow, args=(parent,), daemon=True).start()
+    _worker = _Worker(setup, position_file)
+
+
+def run(task: Task, fatal: dict[int, Fatal]) -> list[Outcome]:
+    return _worker.run(task, fatal)
+
+
+def _follow(parent: int) -> None:
+    """End with the parent, even if that was killed outright."""
+    import psutil
+
+    with contextlib.suppress(psutil.Error):
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.25)
+    os._exit(1)
