@@ -33,24 +33,34 @@ def run(
     `keep_results` declares the edits since the last run harmless.
     """
     from simstudy.layout import FILES
+    from simstudy.store.parts import DamagedPartError
+    from simstudy.store.writer import set_aside
     from simstudy.study.plan import make_plan
     from simstudy.study.run import Options, run_plan
 
     if jobs is not None and jobs < 1 and jobs != -1:
         raise OptionError("jobs", f"must be at least 1, or -1 for all cores, not {jobs}")
     plan = make_plan(config, overrides, replications)
-    folder = Path("results", plan.origin.name) if out is None else Path(out)
+    folder = plan.origin.results if out is None else Path(out)
     read_manifest(folder)  # refuses a newer format or a stranger's file before anything is made
     check_ours(folder, FILES)
     options = Options(None if jobs == -1 else jobs, dask, retry_failed, keep_results, not quiet)
+    say = _hush if quiet else _say
     with locked(folder):
-        store = run_plan(plan, folder, options, _worst_errors, _hush if quiet else _say)
+        while True:
+            try:
+                store = run_plan(plan, folder, options, _worst_errors, say)
+                return _report(folder, store)
+            except DamagedPartError as error:  # damage to its data shows only when that is read
+                say(set_aside(error.path))
 
-        from simstudy.report.results import Results
-        from simstudy.report.write import write_report
 
-        results = Results(folder, store)
-        write_report(results, every_figure=False)
+def _report(folder: Path, store: Any) -> "Results":
+    from simstudy.report.results import Results
+    from simstudy.report.write import write_report
+
+    results = Results(folder, store)
+    write_report(results, every_figure=False)
     return results
 
 

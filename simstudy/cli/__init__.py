@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from simstudy import __version__
-from simstudy.cli import studies
+from simstudy.cli import authoring, studies
 from simstudy.errors import InputError, RunError
 from simstudy.text import printable
 
@@ -22,8 +22,11 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (studies.run, studies.report):
-    app.command()(command)
+for command in (
+    *(studies.run, studies.report, authoring.check, authoring.replay, studies.prune),
+    *(authoring.new, authoring.list_, authoring.schema),
+):
+    app.command(command.__name__.rstrip("_"))(command)
 
 
 def _version(asked: bool) -> None:

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 Config = Annotated[str, Argument(help="A YAML file, or the name of a shipped study.")]
 Folder = Annotated[Path, Argument(help="A results folder.")]
+Out = Annotated[Path | None, Option(help="The results folder. [default: results/<name>]")]
+Jobs = Annotated[int | None, Option(min=1, help="Worker processes. [default: all cores]")]
 Replications = Annotated[int | None, Option(help="Replications for each scenario.")]
 Settings = Annotated[
     list[str] | None,
@@ -24,8 +26,8 @@ _MOST_MESSAGES = 5
 
 def run(
     config: Config,
-    out: Annotated[Path | None, Option(help="Where to. [default: results/<name>]")] = None,
-    jobs: Annotated[int | None, Option(help="Worker processes. [default: all cores]")] = None,
+    out: Out = None,
+    jobs: Jobs = None,
     replications: Replications = None,
     settings: Settings = None,
     dask: Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler.")] = None,
@@ -75,6 +77,13 @@ def report(
     results.layout = override_layout(results.study, settings or (), failures, reference)
     write_report(results)
     _show(results)
+
+
+def prune(folder: Folder) -> None:
+    """Delete stored rows that the study, as last run, no longer uses."""
+    from simstudy.store import writer
+
+    print(f"Removed {writer.prune(folder):,} superseded series.")
 
 
 def _show(results: "Results") -> None:

@@ -1,7 +1,7 @@
 """The driver's side of the store: what is there, and saving more every few seconds."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from simstudy.store import ranges
@@ -43,14 +43,7 @@ class Writer:
             say(set_aside(path))
         for leftover in (folder / PARTS).glob(".part-*.tmp"):
             leftover.unlink()
-        self.done: dict[str, list[Range]] = {}
-        self.succeeded: set[str] = set()
-        for part in self.parts:
-            for key, holding in part.series.items():
-                self.done.setdefault(key, []).extend(holding.ranges)
-                if holding.succeeded:
-                    self.succeeded.add(key)
-        self.done = {key: ranges.union(found) for key, found in self.done.items()}
+        self.done, self.succeeded = stored(self.parts)
         self._number = next_number(folder)
         self._held: list[Rows] = []  # since the last merge; the first `_saved` are on disk
         self._saved = self._held_rows = self._small_parts = 0
@@ -92,6 +85,18 @@ class Writer:
         self._due = float("inf")
         if merge or self._held_rows >= _MOST_ROWS:
             self._forget()
+
+
+def stored(parts: Iterable[Part]) -> tuple[dict[str, list[Range]], set[str]]:
+    """The replications of each series, and the series that have a success."""
+    done: dict[str, list[Range]] = {}
+    succeeded = set()
+    for part in parts:
+        for key, holding in part.series.items():
+            done.setdefault(key, []).extend(holding.ranges)
+            if holding.succeeded:
+                succeeded.add(key)
+    return {key: ranges.union(found) for key, found in done.items()}, succeeded
 
 
 def set_aside(path: Path) -> str:

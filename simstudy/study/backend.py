@@ -3,20 +3,12 @@
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from typing import Any, Protocol
+from typing import Any
 
 from joblib import Parallel, delayed
 
 from simstudy.study.supervisor import Supervisor
 from simstudy.study.tasks import Outcome, Setup, Task
-
-
-class Backend(Protocol):
-    workers: int
-
-    def map(self, tasks: Iterable[Task]) -> Iterator[Outcome]: ...
-
-    def close(self) -> None: ...
 
 
 def dispatch(

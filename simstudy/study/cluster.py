@@ -67,7 +67,7 @@ def _run(name: str, task: bytes) -> list[Outcome]:
 class Cluster:
     def __init__(self, address: str, say: Callable[[str], None]) -> None:
         try:
-            self._client = Client(address, timeout=10, set_as_default=False)
+            self._client = Client(address, set_as_default=False)
         except (OSError, ValueError) as error:
             raise RunError(f"cannot reach a Dask scheduler at {address}: {error}") from None
         self._say, self._name = say, ""

@@ -105,6 +105,11 @@ class Origin:
     lines: dict[Place, int] = field(default_factory=dict)
     overrides: dict[Place, str] = field(default_factory=dict)
 
+    @property
+    def results(self) -> Path:
+        """The default results folder."""
+        return Path("results", self.name)
+
     def error(self, place: Place, problem: str) -> InputError:
         where = self.shown
         for length in range(len(place), 0, -1):
@@ -116,6 +121,19 @@ class Origin:
                 break
         path = ".".join(part for part in place if isinstance(part, str))
         return InputError(f"{where}: {path}: {problem}" if path else f"{where}: {problem}")
+
+
+def json_schema() -> dict[str, Any]:
+    """The config's schema, with the shorthands that validation expands."""
+    schema = Config.model_json_schema()
+    for name in ("Generator", "Method"):
+        schema["$defs"][name]["properties"]["use"]["type"] = "string"
+        schema["$defs"][name]["type"] = ["object", "string"]
+    layout = schema["$defs"]["Layout"]["properties"]
+    lists = [layout[name] for name in ("rows", "columns", "measures", "figures")]
+    for entry in (*lists, schema["properties"]["estimands"]):
+        entry["anyOf"].append(entry["anyOf"][0]["items"])
+    return schema
 
 
 def shipped_studies() -> dict[str, Path]:
@@ -168,11 +186,38 @@ def validate(content: Any, origin: Origin, settings: Sequence[tuple[str, str]]) 
         origin.lines = {at: n for at, n in origin.lines.items() if at[: len(place)] != place}
         origin.overrides[place] = shown
     try:
-        return Config.model_validate(content)
+        config = Config.model_validate(content)
     except ValidationError as error:
         # A misspelt key is also a missing one: name the misspelling.
         first = min(error.errors(), key=lambda e: e["type"] != "extra_forbidden")
         raise origin.error(*_explain(first)) from None
+    _check_layout(config, origin)
+    return config
+
+
+def _check_layout(config: Config, origin: Origin) -> None:
+    layout = config.report
+    names = [*config.factors, "estimand", "method"]
+    placed: list[str] = []
+    for side in ("rows", "columns"):
+        for name in getattr(layout, side) or ():
+            if name not in names:
+                raise origin.error(
+                    ("report", side), f"there is no {name!r}. {suggest(name, names)}"
+                )
+            if name in placed:
+                raise origin.error(("report", side), f"{name} is in the table twice")
+            placed.append(name)
+    if layout.x is not None and layout.x not in config.factors:
+        problem = f"there is no factor {layout.x!r}. {suggest(layout.x, config.factors)}"
+        raise origin.error(("report", "x"), problem)
+    methods, reference = config.methods, layout.reference
+    if reference and not any(reference == m or reference.startswith(f"{m}-") for m in methods):
+        problem = f"there is no method {reference!r}. {suggest(reference, methods)}"
+        raise origin.error(("report", "reference"), problem)
+    if layout.published and not layout.published_replications:
+        problem = "give `published_replications` too: the z-scores allow for their error"
+        raise origin.error(("report", "published"), problem)
 
 
 def _with(content: Any, place: Place, value: Any, shown: str) -> Any:

@@ -23,7 +23,7 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.study.loading import is_users
+from simstudy.study.loading import is_users, location
 
 _BOOKKEEPING = {"__doc__", "__module__", "__dict__", "__weakref__", "__firstlineno__", "_abc_impl"}
 
@@ -128,9 +128,7 @@ class _Walk:
         else:
             module = value.__name__ if isinstance(value, ModuleType) else value.__module__
             home = value if isinstance(value, ModuleType) else sys.modules.get(module)
-            file = getattr(home, "__file__", None) or next(
-                iter(getattr(home, "__path__", ())), None
-            )
+            file = location(home)
             if home is None and module.partition(".")[0] not in sys.modules:
                 file = "<unimported>"
         name = getattr(value, "__qualname__", value.__name__)
@@ -195,7 +193,7 @@ class _Walk:
             attribute = step.opname in ("LOAD_ATTR", "LOAD_METHOD")
             if not (attribute and isinstance(value, ModuleType) and step.argval in vars(value)):
                 break
-            if not self._follows(value.__name__, getattr(value, "__file__", "")):
+            if not self._follows(value.__name__, location(value)):
                 break
             name, value = f"{name}.{step.argval}", vars(value)[step.argval]
         digest = self.digest(value)

@@ -28,12 +28,21 @@ def is_users(path: str) -> bool:
     return not installed and not any(file.is_relative_to(root) for root in _LIBRARIES)
 
 
+def location(module: ModuleType | None) -> str | None:
+    """A module's file, or the folder of a package that has no __init__.py."""
+    names = vars(module) if isinstance(module, ModuleType) else {}
+    try:
+        found = names.get("__file__") or next(iter(names.get("__path__", ())), None)
+    except (KeyError, TypeError):  # its parent has gone, or it is only dressed as a package
+        return None
+    return found if isinstance(found, str) else None
+
+
 def users_modules(folder: Path | None = None) -> dict[str, ModuleType]:
     return {
         name: module
         for name, module in list(sys.modules.items())
-        if isinstance(module, ModuleType)
-        and isinstance(file := vars(module).get("__file__"), str)
+        if (file := location(module))
         and name not in ("__main__", "__mp_main__")
         and is_users(file)
         and (folder is None or Path(file).is_relative_to(folder))
@@ -115,7 +124,7 @@ def load_function(use: str, folder: Path) -> Callable[..., Any]:
 def _import_file(path: Path) -> ModuleType:
     add_to_path(path.parent)
     for module in users_modules(path.parent).values():
-        if module.__file__ == str(path):
+        if location(module) == str(path):
             return module
     name = path.stem.replace(".", "_")
     while name in sys.modules or (

@@ -86,7 +86,7 @@ def make_plan(
         planner = _Planner(config, origin, factors, objects)
         loaded = [m for k, m in users_modules().items() if m is not objects.session.get(k)]
     scenarios = planner.scenarios(grid)
-    files = {Path(str(module.__file__)) for module in loaded}
+    files = {Path(str(module.__file__)) for module in loaded if module.__file__}
     files |= {
         path for found in objects.fingerprints for path in found.sources if is_users(str(path))
     }

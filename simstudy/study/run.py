@@ -26,6 +26,7 @@ from simstudy.study.progress import Progress, progress_bar
 from simstudy.study.provenance import library_versions, provenance
 from simstudy.study.series import Ledger
 from simstudy.study.tasks import Outcome
+from simstudy.study.trial import check_estimands, raise_fault, trial
 from simstudy.study.view import study_view
 
 
@@ -76,6 +77,7 @@ class _Run:
         self.backend: Any = None
         self.committed = False
         self.calls = 0
+        self.truths: set[str] = set()  # that the trial saw
         self.retried: dict[str, list[Range]] = {}
         self.writer.changed = True
         for line in self.ledger.changes():
@@ -128,8 +130,6 @@ class _Run:
         return missing
 
     def _compute(self, missing: dict[str, list[Range]]) -> None:
-        from simstudy.study.trial import raise_fault
-
         if any(missing.values()) and self.backend is None:
             self._start(missing)
         self._commit()
@@ -148,7 +148,6 @@ class _Run:
         from joblib import cpu_count
 
         from simstudy.study.backend import Local
-        from simstudy.study.trial import trial
 
         cluster = self._connect(self.options.dask) if self.options.dask else None
         most = max(1, sum(map(ranges.size, missing.values())))
@@ -162,6 +161,7 @@ class _Run:
             self.ledger, self.backend, missing, self.costs, self.writer.succeeded
         )
         for outcome in tried:
+            self.truths.update(outcome.truths)
             files.update(*outcome.reads.values())
             self._record(outcome, missing)
         if cluster:
@@ -194,6 +194,13 @@ class _Run:
     def _commit(self) -> None:
         """The study has passed its trial: reports show it from now on."""
         if not self.committed:
+            held = (
+                h for p in self.writer.parts for k, h in p.series.items() if k in self.ledger.labels
+            )
+            stored = {
+                label.estimand for holding in held for label in holding.spans if label.estimand
+            }
+            check_estimands(self.plan, sorted(self.truths | stored))
             self.writer.manifest.study, self.committed = self.study, True
             self.writer.changed = True
             if self.backend is not None:

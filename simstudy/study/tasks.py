@@ -1,8 +1,9 @@
 """What travels between the driver and the workers."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from simstudy.store.rows import Rows
 
@@ -71,3 +72,9 @@ class Outcome:
     versions: dict[str, str] | None = None  # of the libraries, from another machine
     fault: Fault | None = None
     killed: set[str] = field(default_factory=set)  # series with a call that ended its worker
+
+
+class Backend(Protocol):
+    workers: int
+
+    def map(self, tasks: Iterable[Task]) -> Iterator[Outcome]: ...

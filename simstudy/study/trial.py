@@ -1,15 +1,15 @@
 """Try a study briefly before committing to it."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from simstudy.errors import InputError, RunError, suggest
 from simstudy.store.ranges import Range
 from simstudy.store.rows import Rows
 from simstudy.study import schedule
-from simstudy.study.backend import Backend
+from simstudy.study.plan import Plan
 from simstudy.study.series import Ledger
-from simstudy.study.tasks import Outcome, Segment
+from simstudy.study.tasks import Backend, Outcome, Segment
 from simstudy.text import scenario_text
 
 _PATIENCE = 50  # failures, with no success, that stop a run
@@ -37,7 +37,6 @@ def trial(
     held: dict[str, list[Rows]] = {}
     attempts: Counter[str] = Counter()
     tracebacks: dict[str, str] = {}
-    truths: dict[str, None] = {}
     todo = {key: schedule.first_of(left, 1) for key, left in missing.items()}
     repeat, count = _first_jobs(schedule.segments(ledger.jobs, todo), labels), 1
     while segments := schedule.segments(ledger.jobs, todo):
@@ -47,7 +46,6 @@ def trial(
             costs.note(outcome)
             schedule.remove(todo, outcome)
             schedule.remove(missing, outcome)
-            truths.update(dict.fromkeys(outcome.truths))
             for rows in outcome.rows:
                 label = labels[rows.key]
                 held.setdefault(label, []).append(rows)
@@ -66,11 +64,14 @@ def trial(
             }
     for label, failures in held.items():
         raise _hopeless(label, failures, tracebacks, ledger)
-    if truths and not succeeded & labels.keys():
-        for name in ledger.plan.config.estimands or ():
-            if name not in truths:
-                problem = f"the generator has no truth called {name!r}. {suggest(name, truths)}"
-                raise ledger.plan.origin.error(("estimands",), problem)
+
+
+def check_estimands(plan: Plan, known: Iterable[str]) -> None:
+    known = dict.fromkeys(known)
+    for name in plan.config.estimands or ():
+        if name not in known:
+            problem = f"the generator has no truth called {name!r}. {suggest(name, known)}"
+            raise plan.origin.error(("estimands",), problem)
 
 
 def _first_jobs(segments: list[Segment], labels: dict[str, str]) -> frozenset[int]:

@@ -5,40 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from simstudy.errors import InputError, suggest
+from simstudy.errors import InputError
 from simstudy.layout import Layout
 from simstudy.store.manifest import Entry, Scenario, Study
-from simstudy.study.config import Config, Origin, validate
+from simstudy.study.config import Origin, validate
 from simstudy.study.plan import Plan, plain
 
 
-def check_layout(config: Config, origin: Origin) -> None:
-    layout = config.report
-    names = [*config.factors, "estimand", "method"]
-    placed: list[str] = []
-    for side in ("rows", "columns"):
-        for name in getattr(layout, side) or ():
-            if name not in names:
-                raise origin.error(
-                    ("report", side), f"there is no {name!r}. {suggest(name, names)}"
-                )
-            if name in placed:
-                raise origin.error(("report", side), f"{name} is in the table twice")
-            placed.append(name)
-    if layout.x is not None and layout.x not in config.factors:
-        problem = f"there is no factor {layout.x!r}. {suggest(layout.x, config.factors)}"
-        raise origin.error(("report", "x"), problem)
-    methods, reference = config.methods, layout.reference
-    if reference and not any(reference == m or reference.startswith(f"{m}-") for m in methods):
-        problem = f"there is no method {reference!r}. {suggest(reference, methods)}"
-        raise origin.error(("report", "reference"), problem)
-    if layout.published and not layout.published_replications:
-        problem = "give `published_replications` too: the z-scores allow for their error"
-        raise origin.error(("report", "published"), problem)
-
-
 def study_view(plan: Plan, keys: Sequence[dict[str, str]], replications: int) -> Study:
-    check_layout(plan.config, plan.origin)
     config: Any = plain(plan.config.model_dump(exclude_none=True))
     scenarios = [
         Scenario(
@@ -85,6 +59,4 @@ def override_layout(
                 (f"--{key} {value}", f"report.{key}={json.dumps(value, ensure_ascii=False)}")
             )
     origin = Origin(study.name, "the stored config", Path(), [])
-    config = validate(study.config, origin, settings)
-    check_layout(config, origin)
-    return config.report
+    return validate(study.config, origin, settings).report

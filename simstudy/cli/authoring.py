@@ -1,0 +1,169 @@
+"""Commands for writing a study: start one, see what is built in, check it, debug it."""
+
+import json
+import re
+import shlex
+import sys
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from simstudy.cli.studies import Config, Jobs, Out, Replications, Settings
+from simstudy.errors import InputError, suggest
+from simstudy.text import level_text, printable
+
+_STARTER = Path(__file__).parent / "starter"
+
+
+def new(
+    name: Annotated[str, Argument(help="Makes NAME.yaml and the files beside it.")],
+    source: Annotated[
+        str | None, Option("--from", metavar="STUDY", help="Copy a shipped study.")
+    ] = None,
+) -> None:
+    """Write a starter study that runs."""
+    from simstudy.study.config import SHIPPED, shipped_studies
+
+    config = Path(f"{name.removesuffix('.yaml')}.yaml")
+    if not re.fullmatch(r"\w[\w.-]*", config.stem):
+        raise InputError(f"a study's name takes letters, digits, `_`, `-` and `.`, not {name!r}")
+    if source is None:
+        text = (_STARTER / "study.yaml").read_text("utf-8").replace("NAME", config.stem)
+        files = {config.with_suffix(".py"): (_STARTER / "study.py").read_text("utf-8")}
+    elif source in (studies := shipped_studies()):
+        text = studies[source].read_text("utf-8")
+        beside = [path for path in SHIPPED.glob("*.csv") if path.name in text]
+        files = {config.with_name(path.name): path.read_text("utf-8") for path in beside}
+    else:
+        raise InputError(f"there is no shipped study {source!r}. {suggest(source, studies)}")
+    files[config] = text
+    for path, content in files.items():
+        if path.exists() and (path == config or path.read_bytes() != content.encode()):
+            raise InputError(f"{path} exists already; choose another name")
+    if not (schema_file := config.with_name("simstudy.schema.json")).exists():
+        files[schema_file] = _schema()
+    try:
+        config.parent.mkdir(parents=True, exist_ok=True)
+        for path, content in files.items():
+            path.write_bytes(content.encode())
+    except OSError as error:
+        raise InputError(f"cannot write {error.filename}: {error.strerror}") from None
+    print(f"Wrote {', '.join(map(str, files))}.\nNext: simstudy run {shlex.quote(str(config))}")
+
+
+def _schema() -> str:
+    from simstudy.study.config import json_schema
+
+    return json.dumps(json_schema(), indent=1) + "\n"
+
+
+def schema() -> None:
+    """Print the JSON Schema of a config, for editors."""
+    print(_schema(), end="")
+
+
+def list_() -> None:
+    """List the built-in generators and methods, and the shipped studies."""
+    import inspect
+    import textwrap
+
+    from simstudy.study.config import load_config, shipped_studies
+    from simstudy.study.functions import summary_line
+    from simstudy.study.loading import builtins
+
+    groups: dict[str, list[str]] = {"Generators": [], "Methods": []}
+    for name, function in sorted(builtins().items()):
+        parameters = inspect.signature(function).parameters
+        options = ", ".join(
+            "..." if p.kind == p.VAR_KEYWORD else k if p.default is p.empty else f"{k}={json.dumps(p.default)}"
+            for k, p in parameters.items()
+            if k not in ("data", "rng", "design_rng", "level")
+        )  # fmt: skip
+        head = textwrap.fill(
+            f"{name}({options})", 98, initial_indent="  ", subsequent_indent=" " * 10
+        )
+        groups["Methods" if "data" in parameters else "Generators"] += [
+            head,
+            f"      {summary_line(function)}",
+        ]
+    groups["Studies"] = [
+        f"  {k:<18}{load_config(v)[0].title}" for k, v in shipped_studies().items()
+    ]
+    print("\n\n".join("\n".join([title, *lines]) for title, lines in groups.items()))
+
+
+def check(
+    config: Config,
+    out: Out = None,
+    jobs: Jobs = None,
+    replications: Replications = None,
+    settings: Settings = None,
+) -> None:
+    """Validate a study, try each scenario, and forecast its time and precision."""
+    from simstudy.study.check import check as forecast_of
+    from simstudy.study.plan import make_plan
+
+    plan = make_plan(config, settings or (), replications)
+    found = forecast_of(plan, out or plan.origin.results, jobs)
+    fixed = isinstance(plan.config.replications, int)
+    lines = [
+        f"{plan.origin.shown} is valid, and each of its {len(plan.scenarios):,} scenarios was tried."
+    ]
+    for name, levels in plan.factors.items():
+        shown = ", ".join(map(level_text, list(levels)[:12])) + ", ..." * (len(levels) > 12)
+        lines.append(f"  {name}: {shown}")
+    lines += [
+        f"  methods: {', '.join(plan.config.methods)}",
+        f"Replications: {'' if fixed else 'about '}{found.replications:,} for each scenario.",
+        f"Precision: a coverage of {plan.config.level:g} gets a Monte Carlo standard error of "
+        f"{found.coverage_mcse:.2g}; a bias, {found.replications**-0.5:.2g} empirical SEs.",
+        *found.changes,
+        f"To compute: {found.calls_left:,} of {found.calls:,} method calls, in about "
+        f"{timedelta(seconds=round(found.seconds + 0.5))} with {found.workers} worker(s), plus start-up.",
+    ]
+    for (method, message), _ in sorted(found.failures.items(), key=lambda item: -item[1])[:5]:
+        lines.append(f"{method} failed in the trial: {message}")
+    print("\n".join(map(printable, lines)))
+
+
+def replay(
+    config: Config,
+    scenario: Annotated[str, Option(help="Factor levels, as in n=30,errors=t3.")] = "",
+    replication: Annotated[int, Option(help="Its number, from 1.")] = 1,
+    method: Annotated[str | None, Option(help="[default: all]")] = None,
+    pdb: Annotated[bool, Option("--pdb", help="Open the debugger at an exception.")] = False,
+    settings: Settings = None,
+) -> None:
+    """Run one replication in this process."""
+    from simstudy.store.rows import VALUES
+    from simstudy.study import replay as engine
+    from simstudy.study.loading import users_traceback
+    from simstudy.study.plan import make_plan
+
+    plan, failed = make_plan(config, settings or ()), False
+    for label, found in engine.replay(
+        plan, engine.find_scenario(plan, scenario), replication, method
+    ):
+        if isinstance(found, Exception):
+            failed = True
+            print(f"{printable(label)} failed:\n{users_traceback(found)}", file=sys.stderr)
+            if pdb:
+                from pdb import post_mortem
+
+                post_mortem(found.__traceback__)
+            continue
+        for (variant, estimand, _), column in found.columns.items():
+            values = [
+                f"{k} {v:.10g}" for k, v in zip(VALUES, column.values[0], strict=True) if v == v
+            ]
+            if column.message is not None:
+                values.append(f"{'failed' if column.failed[0] else 'flagged'}: {column.message[0]}")
+            failed |= bool(column.failed[0])
+            print(
+                printable(
+                    f"{label}{f'-{variant}' * bool(variant)}, {estimand}: {', '.join(values)}"
+                )
+            )
+    raise Exit(int(failed))

@@ -1,0 +1,180 @@
+"""An edit recomputes the results that depend on it, and no others."""
+
+import sys
+
+import numpy as np
+import pytest
+
+import simstudy
+from simstudy import Estimate, Sample
+
+
+@pytest.fixture
+def run(capsys):
+    def run(config="study.yaml", **options):
+        simstudy.run(config, jobs=1, **options)
+        return capsys.readouterr().err
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said", "calls"),
+    [
+        (
+            "mean - Z * se",
+            "mean - Z * se * 2",
+            "Normal: normal changed; recomputing 2 scenarios",
+            80,
+        ),
+        ("ddof=1", "ddof=0", "Normal: spread changed", 80),
+        ("1.96", "1.97", "Normal: Z changed", 80),
+        ("pause=0.0", "pause=0.0001", "Jitter: jitter changed", 80),
+        ("truth=1.0", "truth=1.1", "Jitter: draw changed", 160),
+    ],
+)
+def test_code(means, run, old, new, said, calls):
+    run()
+    before = means.rows()
+    means.edit("mine.py", old, new)
+    output = run()
+    assert said in output
+    assert f"Ran {calls} method calls" in output
+    assert len(means.rows()) == len(before)
+    means.edit("mine.py", new, old)  # the superseded rows are still there
+    assert "Nothing to compute" in run()
+    assert means.rows().equals(before)
+
+
+def test_comments_unrelated_code_and_moving_the_folder_change_nothing(means, run, monkeypatch):
+    run()
+    means.edit(
+        "mine.py",
+        "def normal(data):",
+        'def new():\n    return 3\n\ndef normal(data):\n    "Doc."\n    # why\n',
+    )
+    means.edit("mine.py", "lower=0.5,", "\n        lower=0.5,")
+    assert "Nothing to compute" in run()
+    monkeypatch.chdir(means.path.rename(means.path.with_name("moved")))
+    assert "Nothing to compute" in run()
+
+
+@pytest.mark.parametrize(
+    ("top", "use"),
+    [
+        ("import tools", "tools.factor()"),
+        ("from tools import factor", "factor()"),
+        ("from tools import Box", "Box().value"),
+        ("from tools import cached", "cached()"),
+        ("from tools import TABLE", "TABLE['f']()"),
+        ("import tools", "getattr(tools, 'factor')()"),
+        ("def late():\n    from tools import factor\n    return factor()", "late()"),
+    ],
+)
+def test_local_modules(means, run, top, use):
+    means.write("lib/deep.py", "K = 1.0")
+    means.write(
+        "tools.py",
+        """
+        import functools
+        from lib import deep
+        def factor():
+            return deep.K
+        class Box:
+            @property
+            def value(self):
+                return factor()
+        @functools.cache
+        def cached():
+            return factor()
+        TABLE = {"f": lambda: factor()}
+        """,
+    )
+    means.edit("mine.py", "Z = 1.96", f"Z = 1.96\n{top}")
+    means.edit("mine.py", "spread(data)\n", f"spread(data) * {use}\n")
+    run()
+    before = means.results().summary().query("method == 'Normal'").width
+    assert "Nothing to compute" in run()
+    means.edit("lib/deep.py", "1.0", "2.0")
+    assert "Ran 80 method calls" in run()
+    assert np.allclose(means.results().summary().query("method == 'Normal'").width, 2 * before)
+
+
+@pytest.mark.parametrize(
+    ("top", "use"),
+    [
+        ("K = np.loadtxt('k1.txt')", "K"),
+        ("", "np.loadtxt('k1.txt')"),
+        ("", "np.loadtxt(f'k{data.ndim}.txt')"),
+        ("import pathlib\nHERE = pathlib.Path(__file__).parent", "np.loadtxt(HERE / 'k1.txt')"),
+    ],
+)
+def test_data_files_count_as_code_but_logs_do_not(means, run, top, use):
+    means.write("k1.txt", "1")
+    means.edit("mine.py", "Z = 1.96", f"Z = 1.96\n{top}")
+    means.edit(
+        "mine.py", "spread(data)\n", f"spread(data) * {use}\n    print(file=open('log', 'a'))\n"
+    )
+    run()
+    assert "Nothing to compute" in run()
+    means.write("k1.txt", "2")
+    assert "Ran 80 method calls" in run()
+    assert "Nothing to compute" in run()
+
+
+def test_harmless_edits_and_pruning(means, run):
+    run()
+    before = means.rows()
+    means.edit("mine.py", "np.sqrt(len(data))", "np.sqrt(data.size)")
+    output = means("run", "study.yaml", "--keep-results")
+    assert "spread changed; keeping 2 scenarios" in output
+    assert "Nothing to compute" in output
+    assert "kept across an edit" in output
+    assert "Nothing to compute" in run()
+    assert means.rows().equals(before)
+
+    means.edit("mine.py", "1.96", "2")
+    run()
+    current = means.rows()
+    assert "Removed 2 superseded series" in means("prune", "results/study")
+    assert means.rows().equals(current)
+    means.edit("mine.py", "Z = 2", "Z = 1.96")
+    assert "Ran 80 method calls" in run()
+
+
+def test_function_objects(project, run):
+    def study(shift):
+        def draw(rng, n):
+            return Sample(rng.normal(size=n), truth={"mean": 0, "sd": 1})
+
+        def both(data, centre):
+            return Estimate([data.std(), centre(data) + shift], names=["sd", "mean"])
+
+        methods = {"M": {"use": both, "centre": np.median}}
+        common = {"seed": 3, "replications": 20, "report": {"figures": []}}
+        return {
+            **common,
+            "factors": {"n": np.array([9, 99])},
+            "generator": draw,
+            "methods": methods,
+        }
+
+    run(study(0))
+    before = project.results().summary()
+    assert "Nothing to compute" in run(study(0))
+    assert "shift changed" in run(study(5))
+    change = project.results().summary().bias - before.bias
+    assert np.allclose(change, np.where(before.estimand == "mean", 5, 0))
+
+
+def test_installed_module_and_a_file_named_like_a_standard_one(means, run, monkeypatch):
+    source = (means.path / "mine.py").read_text()
+    means.write("env/site-packages/theirs/core.py", source)
+    means.write("statistics.py", source)
+    monkeypatch.syspath_prepend(means.path / "env/site-packages")
+    means.edit("study.yaml", "mine.py:normal", "theirs.core:normal")
+    means.edit("study.yaml", "mine.py:jitter", "statistics.py:jitter")
+    assert "Ran 160" in run()
+    means.edit("env/site-packages/theirs/core.py", "1.96", "1.645")
+    del sys.modules["theirs.core"], sys.modules["theirs"]
+    assert "Normal: Z changed" in run()
