@@ -1,18 +1,21 @@
 # Every target sets up what it needs, in .venv. PYTHON must be 3.11 or later.
 PYTHON ?= python3
 BIN := .venv/bin
-REPRODUCE := table1 table1_corrected
+REPRODUCE := table1 table1_corrected bernoulli_clt uniform_max law_correlation
 
-.PHONY: help reproduce report test lint bench $(REPRODUCE)
+.PHONY: help reproduce lecture report test lint bench $(REPRODUCE)
 
 help:  ## list the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
 	@echo "make STUDY      run one study: $(REPRODUCE)"
 
-reproduce: $(REPRODUCE)  ## run every study that reproduces a source
+reproduce: $(REPRODUCE) lecture  ## run every study that reproduces a source
 
 $(REPRODUCE): .venv/installed
 	$(BIN)/simstudy run $@
+
+lecture: .venv/installed  ## rebuild the bootstrap lecture's numbers and figures
+	$(BIN)/python examples/lecture.py results/lecture
 
 report: .venv/installed  ## rebuild the report, with every figure, of each study that has been run
 	@set -e; for manifest in results/*/manifest.json; do \

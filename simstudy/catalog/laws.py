@@ -6,17 +6,15 @@ norm                                     a scipy.stats distribution, by its name
 """
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from simstudy.arrays import Floats
-from simstudy.errors import OptionError, suggest
-
-LawSpec = str | Mapping[str, Any]
-_R_NAMES = {"normal": "norm", "gaussian": "norm", "exp": "expon", "unif": "uniform"}
+from simstudy.errors import OptionError
+from simstudy.resampling.families import find_family, parameter_names
 
 
 class Mixture:
@@ -45,14 +43,14 @@ class Mixture:
     def cdf(self, x: Any) -> Any:
         return self._average([part.cdf(x) for part in self.parts])
 
-    def ppf(self, q: float) -> float:
+    def ppf(self, q: Any) -> Any:
         """The least x with cdf(x) >= q, by bisection, which also lands on a discrete law's atom."""
         ends = [part.ppf(q) for w, part in zip(self.weights, self.parts, strict=True) if w > 0]
-        low, high = np.nextafter(min(ends), -np.inf), max(ends)
-        for _ in range(200):
-            middle = (low + high) / 2
-            low, high = (low, middle) if self.cdf(middle) >= q else (middle, high)
-        return float(high)
+        low, high = np.nextafter(np.min(ends, axis=0), -np.inf), np.max(ends, axis=0)
+        for _ in range(80):
+            reached = self.cdf(middle := (low + high) / 2) >= q
+            low, high = np.where(reached, low, middle), np.where(reached, middle, high)
+        return high
 
     def support(self) -> tuple[float, float]:
         ends = [part.support() for w, part in zip(self.weights, self.parts, strict=True) if w > 0]
@@ -75,31 +73,19 @@ def _frozen(text: str, option: str) -> Any:
     if not isinstance(parameters, dict) or "dist" not in parameters:
         raise OptionError(option, f"must be a law, such as {{dist: t, df: 3}}, not {spec}")
     name = parameters.pop("dist")
-    found = family(name, option)
-    shapes = (found.shapes or "").replace(",", " ").split()
-    known = [*shapes, "loc", *["scale"] * hasattr(found, "pdf")]
+    found = find_family(name, option)
+    known = parameter_names(found)
     for key, value in parameters.items():
         if key not in known:
             raise OptionError(option, f"{name} has no parameter {key!r}; it has {', '.join(known)}")
         if not isinstance(value, int | float):
             raise OptionError(option, f"{key} must be a number, not {value!r}")
-    if missing := [shape for shape in shapes if shape not in parameters]:
+    if missing := [key for key in known if key not in (*parameters, "loc", "scale")]:
         raise OptionError(option, f"{name} needs {', '.join(missing)}")
     frozen = found(**parameters)
     if np.isnan(frozen.support()[0]):
         raise OptionError(option, f"{parameters} is outside the range that {name} allows")
     return frozen
-
-
-def family(name: Any, option: str) -> Any:
-    import scipy.stats
-
-    kinds = scipy.stats.rv_continuous | scipy.stats.rv_discrete
-    if not isinstance(found := getattr(scipy.stats, str(name), None), kinds):
-        names = [key for key, value in vars(scipy.stats).items() if isinstance(value, kinds)]
-        hint = suggest(_R_NAMES.get(str(name).lower(), name), names)
-        raise OptionError(option, f"scipy.stats has no distribution {name!r}. {hint}")
-    return found
 
 
 def _mixture(parts: Any, option: str) -> Mixture:

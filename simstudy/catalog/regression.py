@@ -1,20 +1,18 @@
-"""The linear model, and methods for its coefficients.
-
-Built-ins import SciPy and numba only when called, so planning a study needs neither.
-"""
+"""The linear model, and methods for its coefficients."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from annotated_types import Ge, MinLen
+from annotated_types import MinLen
 
 from simstudy.arrays import Floats
+from simstudy.catalog.classical import student
+from simstudy.catalog.generators import Size
 from simstudy.catalog.laws import law
 from simstudy.catalog.variants import Intervals, variants
 from simstudy.contract import Estimate, Sample
 
-Size = Annotated[int, Ge(1)]
 Divisor = Literal["n-p", "n"]
 Regression = tuple[Floats, Floats]  # the predictors, without an intercept, and the response
 
@@ -33,7 +31,25 @@ def linear_model(
     source = design_rng if fixed_predictors else rng
     x = law(predictors, "predictors").rvs(size=(n, len(beta) - 1), random_state=source)
     y = beta[0] + x @ beta[1:] + law(errors, "errors").rvs(size=n, random_state=rng)
-    return Sample((x, y), dict(zip(_names(len(beta)), beta.tolist(), strict=True)))
+    return Sample((x, y), dict(zip(coefficient_names(len(beta)), beta.tolist(), strict=True)))
+
+
+def least_squares(
+    data: Regression, level: float, covariance: Literal["classical", "HC3"] = "classical"
+) -> Estimate:
+    """Least squares with t intervals, from the classical or the HC3 covariance."""
+    x, y = data
+    q, r = np.linalg.qr(np.column_stack([np.ones(len(y)), x]))
+    df = len(y) - r.shape[1]
+    if df < 1 or (abs(r.diagonal()) <= 1e-12 * np.linalg.norm(r, axis=0)).any():
+        raise ValueError("the predictors are collinear, or there are too few rows")
+    solver, residuals = np.linalg.solve(r, q.T), y - q @ (q.T @ y)
+    if covariance == "HC3":
+        variances = (residuals / (1 - (q**2).sum(axis=1))) ** 2
+    else:
+        variances = np.full(len(y), residuals @ residuals / df)
+    se = np.sqrt(solver**2 @ variances)
+    return student(solver @ y, se, df, level, names=coefficient_names(len(se)))
 
 
 def mm_asymptotic(
@@ -49,7 +65,9 @@ def mm_asymptotic(
     fit = _fit(data, rng, breakdown, efficiency, scale_divisor, starts)
     reason = "; ".join(fit.flags)
     notes = [reason if se != se or not fit.converged else "" for se in fit.se.tolist()]
-    return Estimate(fit.coef, fit.se, *fit.interval(level), names=_names(len(notes)), note=notes)
+    return Estimate(
+        fit.coef, fit.se, *fit.interval(level), names=coefficient_names(len(notes)), note=notes
+    )
 
 
 def mm_frb(
@@ -68,7 +86,7 @@ def mm_frb(
     fit = _fit(data, rng, breakdown, efficiency, scale_divisor, starts)
     result = fit.frb(resamples, scale_term=scale_term, rng=rng)
     note = "" if fit.converged else "the fit did not converge"
-    return variants(result, intervals, level, _names(len(fit.coef)), note)
+    return variants(result, intervals, level, coefficient_names(len(fit.coef)), note)
 
 
 def _fit(
@@ -93,5 +111,5 @@ def _fit(
     )
 
 
-def _names(count: int) -> list[str]:
+def coefficient_names(count: int) -> list[str]:
     return [f"beta{j}" for j in range(count)]

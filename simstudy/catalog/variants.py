@@ -7,7 +7,7 @@ from annotated_types import MinLen
 
 from simstudy.contract import Estimate
 
-Intervals = str | Annotated[Sequence[str], MinLen(1)]
+Intervals = str | Annotated[Sequence[str], MinLen(1)] | None
 
 
 def variants(
@@ -15,11 +15,12 @@ def variants(
 ) -> Estimate | dict[str, Estimate]:
     """A list of intervals gives variants, reported as LABEL-KIND; a single name gives LABEL."""
 
-    def estimate(kind: str) -> Estimate:
+    def estimate(kind: str | None) -> Estimate:
         ends = result.interval(kind, level)
-        notes = "; ".join(filter(None, (note, *result.flags)))
-        return Estimate(result.estimate, result.se, *ends, names=names, note=notes)
+        notes = ["; ".join([note, *own] if note else own) for own in ends.notes]
+        caveat = notes if names else notes[0]
+        return Estimate(result.estimate, result.se, *ends, names=names, note=caveat)
 
-    return (
-        estimate(intervals) if isinstance(intervals, str) else {k: estimate(k) for k in intervals}
-    )
+    if intervals is None or isinstance(intervals, str):
+        return estimate(intervals)
+    return {kind: estimate(kind) for kind in intervals}

@@ -100,8 +100,7 @@ def _show(results: "Results") -> None:
         lines += published.agreement(results.published(), results.study)
         lines.append(f"Cell by cell: {results.folder / 'published.md'}")
     for message in results.messages[:_MOST_MESSAGES]:
-        what = "failed" if message.failed else "was flagged"
-        lines.append(f"{message.method} {what} {message.count:,} times: {message.text}")
+        lines.append(f"{message.headline} {message.text}")
         lines += [f"    {message.replay}"] * message.failed
     if len(results.messages) > _MOST_MESSAGES:
         lines.append("The report has the other messages.")

@@ -132,14 +132,6 @@ def with_misses(share: Mean, failures: Floats) -> Mean:
     return Mean(kept * value, np.sqrt(variance), n)
 
 
-def wilson(share: Mean) -> tuple[Floats, Floats]:
-    """A 95% interval for a share, which is not a point even at 0 and 1."""
-    p, shrink = share.value, Z95**2 / share.n
-    margin = np.sqrt(shrink * (p * (1 - p) + shrink / 4))
-    lower, upper = ((p + shrink / 2 + sign * margin) / (1 + shrink) for sign in (-1, 1))
-    return np.clip(lower, 0, p), np.clip(upper, p, 1)
-
-
 FUNCTIONS: dict[str, Callable[[Draws], Mean]] = {
     function.__name__: function
     for function in (

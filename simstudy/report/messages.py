@@ -20,6 +20,11 @@ class Message:
     count: int  # of replications
     replay: str
 
+    @property
+    def headline(self) -> str:
+        times = "once" if self.count == 1 else f"{self.count:,} times"
+        return f"{self.method} {'failed' if self.failed else 'was flagged'} {times}:"
+
 
 def commonest(store: Store, cells: list[Cell]) -> list[Message]:
     """Failures first. Messages that differ only in their numbers count as one."""

@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from simstudy.errors import InputError, OptionError
-from simstudy.layout import Failures, Layout
-from simstudy.report import formats, messages, paired, published, tables
+from simstudy.errors import InputError, OptionError, suggest
+from simstudy.layout import FIGURES, Failures, Layout
+from simstudy.report import figures, formats, messages, page, paired, published, tables
 from simstudy.report.frame import FrameSource, to_frame
 from simstudy.report.summary import Reader, UserMeasure, summarise
 from simstudy.store.reader import Store
@@ -113,12 +113,10 @@ class Results:
         return "\n".join([formats.terminal(self.table), *map(formats.printable, self.caveats)])
 
     def _repr_html_(self) -> str:
-        from simstudy.report.page import fragment
-
-        return fragment(self)
+        return page.fragment(self)
 
     def figure(self, name: str) -> Any:
         """One of the report's figures, as a matplotlib Figure."""
-        from simstudy.report.figures import draw
-
-        return draw(self, name)
+        if name not in (known := figures.applicable(self, FIGURES)):
+            raise InputError(f"this study has no figure {name!r}. {suggest(name, known)}")
+        return figures.draw(self, name)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from simstudy.arrays import Bools, Floats
+from simstudy.binomial import wilson_interval
 from simstudy.errors import InputError, OptionError, suggest
 from simstudy.layout import Failures
 from simstudy.report import measures
@@ -87,7 +88,9 @@ def _measure(
             raise OptionError("measures", f"`{name}` is a column of the summary; rename it")
         pairs = [_apply(function, draws, row) for row in range(len(cells))]
         columns[name], columns[f"{name}_mcse"] = np.array(pairs, float).T
-    columns["coverage_lower"], columns["coverage_upper"] = measures.wilson(means["coverage"])
+    columns["coverage_lower"], columns["coverage_upper"] = wilson_interval(
+        means["coverage"].value, means["coverage"].n
+    )
     columns["nominal"] = draws.level
     columns["infinite"] = (draws.use & (np.isinf(draws["lower"]) | np.isinf(draws["upper"]))).sum(1)
     columns["flagged"] = (state == FLAGGED).sum(axis=1)

@@ -16,7 +16,7 @@ from simstudy.text import level_text
 Record = Mapping[Hashable, Any]
 MARK = "*"
 _MISSING = "-"
-_POLICIES = {
+POLICIES = {
     "own": "Each method's measures use its own successes.",
     "complete": "Measures use the replications in which every method succeeded.",
     "miss": "A failure counts as a miss in coverage; other measures use the successes.",
@@ -169,7 +169,7 @@ def _notes(summary: pd.DataFrame, layout: Layout, names: Sequence[str]) -> list[
         level = f"{nominal.iloc[0]:g}" if nominal.nunique() == 1 else "level"
         notes.append(f"{MARK} The nominal {level} is outside this coverage's 95% Wilson interval.")
     if summary["failures"].any():
-        notes.append(f"[failed/attempted] {_POLICIES[layout.failures]}")
+        notes.append(f"[failed/attempted] {POLICIES[layout.failures]}")
     totals = summary.groupby("method", sort=False)[["replications", "flagged", "infinite"]].sum()
     for column, text in (("flagged", "Flagged, and counted"), ("infinite", "Infinite intervals")):
         counts = [

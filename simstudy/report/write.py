@@ -1,13 +1,19 @@
 """Write a study's report into its folder."""
 
-from simstudy.layout import FILES
-from simstudy.report import formats, tables
+import hashlib
+from collections.abc import Sequence
+
+import pandas as pd
+
+from simstudy import __version__
+from simstudy.layout import FIGURES, FILES
+from simstudy.report import figures, formats, page, tables
 from simstudy.report.results import Results
-from simstudy.store.folder import publish
+from simstudy.store.folder import owned, publish
 
 
 def write_report(results: Results, every_figure: bool = True) -> None:
-    """`figures` are those to draw; by default, all that the study's measures allow."""
+    """Without `every_figure`, draw only those that the config asks for."""
     summary, layout, pivot = results.summary(), results.layout, results.pivot
     shown = [f"{name}{suffix}" for name in results.measures for suffix in ("", "_mcse")]
     frames = {"table": summary[[*pivot.rows, *pivot.columns, "replications", "failures", *shown]]}
@@ -24,4 +30,33 @@ def write_report(results: Results, every_figure: bool = True) -> None:
         texts[f"{name}.tex"] = "\n\\bigskip\n".join(map(formats.latex, group))
         texts[f"{name}.csv"] = formats.spreadsheet(frames[name])
     files = {name: text.encode() for name, text in texts.items()}
-    publish(results.folder, files, remove=FILES)
+    wanted = figures.applicable(results, FIGURES if every_figure else layout.figures)
+    images, kept = _figures(results, wanted, summary, redraw=every_figure)
+    pictures = {name: image for name in FIGURES if (image := (kept | images).get(f"{name}.png"))}
+    files["report.html"] = page.render(results, found, pictures).encode()
+    publish(results.folder, files | images, remove=set(FILES) - kept.keys())
+
+
+def _figures(
+    results: Results, wanted: Sequence[str], summary: pd.DataFrame, redraw: bool
+) -> tuple[dict[str, bytes], dict[str, bytes]]:
+    """Newly drawn files, and those in the folder that still show these results.
+
+    Each PNG carries a stamp of what it shows. One with another stamp is stale, and is removed.
+    """
+    shown = summary.to_json(double_precision=8), results.layout.model_dump(exclude={"figures"})
+    stamp = hashlib.sha256(repr((shown, __version__)).encode()).hexdigest()
+    drawn, kept, ours = {}, {}, owned(results.folder)
+    for name in FIGURES:
+        paths = [results.folder / f"{name}.{kind}" for kind in ("png", "pdf")]
+        present = not redraw and all(path.name in ours and path.is_file() for path in paths)
+        if present and stamp.encode() in paths[0].read_bytes():
+            kept |= {path.name: path.read_bytes() for path in paths}
+        elif name in wanted:
+            from simstudy.plotting import render  # matplotlib takes a while to import
+
+            figure = results.figure(name)
+            drawn[f"{name}.png"] = render(figure, "png", stamp)
+            figure.set_layout_engine("none")  # the layout is settled
+            drawn[f"{name}.pdf"] = render(figure, "pdf")
+    return drawn, kept

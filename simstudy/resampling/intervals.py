@@ -5,6 +5,7 @@ The bootstrap intervals take one component: its replicates, sorted, and its esti
 
 import math
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,7 @@ def tail_probabilities(level: float) -> Ends:
     return (1 - level) / 2, (1 + level) / 2
 
 
-def normal_interval(centre: Floats, se: Floats, level: float) -> tuple[Floats, Floats]:
+def normal_interval(centre: Any, se: Any, level: float) -> tuple[Any, Any]:
     margin = _NORMAL.inv_cdf(tail_probabilities(level)[1]) * se
     return centre - margin, centre + margin
 
@@ -32,31 +33,38 @@ def quantile(ordered: Floats, probability: float) -> float:
     position = min(max((count + 1) * probability, 1), count) - 1
     below = int(position)
     low, high = ordered.item(below), ordered.item(min(below + 1, count - 1))
-    return low + (position - below) * (high - low)
+    weight = position - below
+    if weight < 1e-9 or weight > 1 - 1e-9:  # 1000 * 0.025 must be 25, whatever rounding says
+        return low if weight < 0.5 else high
+    return low if low == -math.inf else low + weight * (high - low) if low < high else low
 
 
 def percentile(ordered: Floats, tails: Ends) -> Ends:
     return quantile(ordered, tails[0]), quantile(ordered, tails[1])
 
 
-def basic(ordered: Floats, estimate: float, tails: Ends) -> Ends:
+def basic(ordered: Floats, estimate: float, offset: float, tails: Ends) -> Ends:
+    """`offset` is the true value in the bootstrap's world, less the estimate."""
     lower, upper = percentile(ordered, tails)
-    return 2 * estimate - upper, 2 * estimate - lower
+    return 2 * estimate + offset - upper, 2 * estimate + offset - lower
 
 
-def share_below(ordered: Floats, estimate: float) -> float:
-    """The share of replicates below the estimate. Those equal to it up to rounding count half."""
+def studentized(pivots: Floats, estimate: float, se: float, tails: Ends) -> Ends:
+    """`pivots` are the sorted (replicate - estimate) / its own standard error."""
+    lower, upper = percentile(pivots, tails)
+    return (estimate - upper * se, estimate - lower * se) if se else (estimate, estimate)
+
+
+def sides(ordered: Floats, estimate: float) -> tuple[int, int]:
+    """How many replicates are below and above the estimate by more than rounding."""
     spread = ordered.item(3 * len(ordered) // 4) - ordered.item(len(ordered) // 4)
     slack = 16 * math.ulp(estimate) + 1e-12 * spread
     below = ordered.searchsorted(estimate - slack, "left")
-    return int(below + ordered.searchsorted(estimate + slack, "right")) / (2 * len(ordered))
+    return int(below), len(ordered) - int(ordered.searchsorted(estimate + slack, "right"))
 
 
-def bca_tails(ordered: Floats, estimate: float, acceleration: float, tails: Ends) -> Ends:
-    """The percentiles that BCa reads (equation 14.10); NaN if every replicate is to one side."""
-    share = share_below(ordered, estimate)
-    if not 0 < share < 1:
-        return math.nan, math.nan
+def bca_tails(share: float, acceleration: float, tails: Ends) -> Ends:
+    """The percentiles that BCa reads (equation 14.10), given the share below the estimate."""
     bias = _NORMAL.inv_cdf(share)
 
     def adjust(tail: float) -> float:

@@ -1,18 +1,27 @@
 """A bootstrap distribution and what is read from it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from simstudy.arrays import Floats
 from simstudy.errors import InputError, OptionError, suggest
 from simstudy.resampling import intervals
+from simstudy.resampling.intervals import Ends
+from simstudy.text import number_table
 
 MAX_RESAMPLES = 10_000_000
-KINDS = ("bca", "basic", "percentile")
+KINDS = {"bca": "BCa", **{k: k for k in ("percentile", "basic", "normal", "studentized")}}
+_LARGE_ATOM = 0.1
+_TOO_FEW = "too few resamples for this level: an end is the most extreme replicate"
+_REFUSALS = {
+    "bca": "BCa needs a jackknife that mirrors the resampling, and this scheme has none",
+    "studentized": "a studentized interval needs `standard_error=` and resamples of full size",
+}
 
 
 def check_resamples(resamples: int) -> None:
@@ -22,57 +31,251 @@ def check_resamples(resamples: int) -> None:
         )
 
 
+class Interval(tuple[Any, Any]):
+    """(lower, upper). `flags` are the reasons to distrust it; `notes` has them by component."""
+
+    flags: tuple[str, ...]
+    notes: list[list[str]]
+
+
 class BootstrapResult:
-    """An estimate, (k,), with its replicates, (B, k). `dropped` resamples gave no replicate."""
+    """An estimate with its replicates, which have one more axis in front.
+
+    `dropped` counts the resamples on which the statistic was not finite, or singular. `influence`
+    gives influence values for BCa. `errors` gives the standard error of the estimate and of each
+    replicate, for studentized intervals. `parameter` gives the statistic's true value in the
+    bootstrap's world, where that is not the estimate. Each is called only when needed.
+    """
 
     def __init__(
         self,
-        estimate: Floats,
-        replicates: Floats,
+        estimate: ArrayLike,
+        replicates: ArrayLike,
         *,
-        acceleration: Callable[[], Floats],
+        names: Sequence[str] | None = None,
         dropped: int = 0,
+        influence: Callable[[], Floats] | None = None,
+        errors: Callable[[], tuple[Floats, Floats]] | None = None,
+        parameter: Callable[[], ArrayLike] | None = None,
+        rescaled: bool = False,
     ) -> None:
-        if len(replicates) < 2:
-            raise InputError(f"{dropped} resamples were singular, which leaves too few to use")
-        self.estimate = estimate
-        self.replicates = replicates
+        self.replicates = np.asarray(replicates, float)
+        if len(self.replicates) < 2:
+            raise InputError(f"the statistic is undefined on {dropped} resamples, leaving too few")
+        self._centre = np.ravel(np.asarray(estimate, float))
+        self.estimate = self._shaped(self._centre)
+        self.names = tuple(names or (f"[{j}]" for j in range(len(self._centre))))
         self.dropped = dropped
-        self._acceleration = acceleration
+        self._influence, self._errors, self._rescaled = influence, errors, rescaled
+        self._parameter = parameter
 
-    @cached_property
-    def se(self) -> Any:
-        return self.replicates.std(axis=0, ddof=1)
-
-    @cached_property
-    def bias(self) -> Any:
-        return self.replicates.mean(axis=0) - self.estimate
-
-    @cached_property
-    def acceleration(self) -> Floats:
-        return self._acceleration()
+    def _shaped(self, values: Floats) -> Any:
+        return (
+            values.reshape(self.replicates.shape[1:]) if self.replicates.ndim > 1 else values.item()
+        )
 
     @property
-    def flags(self) -> tuple[str, ...]:
-        """Reasons to distrust the result."""
-        return ("singular resamples were dropped",) if self.dropped else ()
+    def _rows(self) -> Floats:
+        """(components, replicates)."""
+        return self.replicates.reshape(len(self.replicates), -1).T
 
     @cached_property
     def _ordered(self) -> Floats:
-        return np.sort(self.replicates.T, axis=1)
+        ordered = self._rows.copy()
+        ordered.sort()
+        return ordered
 
-    def interval(self, kind: str = "bca", level: float = 0.95) -> tuple[Any, Any]:
-        """The lower and upper ends of a "bca", "basic" or "percentile" interval."""
-        if kind.lower() not in KINDS:
+    @cached_property
+    def _moments(self) -> tuple[Floats, Floats]:
+        shifts = self._ordered - self._centre[:, None]
+        bias = shifts.sum(axis=1) / shifts.shape[1]
+        shifts -= bias[:, None]
+        return bias, np.sqrt(np.vecdot(shifts, shifts) / (shifts.shape[1] - 1))
+
+    @cached_property
+    def _offset(self) -> Floats:
+        """How far a fitted law's own value is from the estimate, as its median is from a sample's."""
+        if self._parameter is None:
+            return np.zeros_like(self._centre)
+        offset = np.ravel(self._parameter()) - self._centre
+        return np.where(np.isfinite(offset), offset, 0)
+
+    @property
+    def bias(self) -> Any:
+        return self._shaped(self._moments[0] - self._offset)
+
+    @property
+    def se(self) -> Any:
+        return self._shaped(self._moments[1])
+
+    @property
+    def se_mcse(self) -> Any:
+        """The Monte Carlo standard error of `se` (Efron and Tibshirani, equation 6.9)."""
+        bias, se = self._moments
+        standard = (self._rows - (self._centre + bias)[:, None]) / np.where(se > 0, se, 1)[:, None]
+        return self._shaped(
+            se * np.std(standard**2, axis=1) / (2 * math.sqrt(len(self.replicates)))
+        )
+
+    @property
+    def covariance(self) -> Floats:
+        return np.atleast_2d(np.cov(self._rows - self._centre[:, None]))
+
+    @cached_property
+    def _acceleration(self) -> Floats:
+        if self._influence is None:
+            raise OptionError("intervals", _REFUSALS["bca"])
+        return intervals.acceleration(self._influence())
+
+    @property
+    def acceleration(self) -> Any:
+        return self._shaped(self._acceleration)
+
+    @cached_property
+    def _pivots(self) -> tuple[Floats, Floats, Any]:
+        if self._errors is None:
+            raise OptionError("intervals", _REFUSALS["studentized"])
+        own, each = self._errors()
+        zero = ~(each.T > 16 * np.spacing(abs(self._rows)))
+        shifts = self._rows - (self._centre + self._offset)[:, None]
+        with np.errstate(all="ignore"):
+            pivots = shifts / np.where(zero, 0, each.T)
+        pivots[abs(shifts) <= 16 * np.spacing(abs(self._centre))[:, None]] = 0
+        return np.sort(pivots), own, zero.sum(axis=1)
+
+    @property
+    def zero_se(self) -> Any:
+        """Replicates whose own standard error is 0 or undefined. Their pivots are infinite."""
+        return self._shaped(self._pivots[2])
+
+    @cached_property
+    def _sides(self) -> list[tuple[int, int]]:
+        return list(map(intervals.sides, self._ordered, self._centre.tolist()))
+
+    @property
+    def default_interval(self) -> str:
+        return "bca" if self._influence else "basic" if self._rescaled else "percentile"
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        """Reasons to distrust the distribution, at 95%. An interval's `flags` add its own."""
+        return self.interval("percentile").flags
+
+    def interval(self, kind: str | None = None, level: float = 0.95) -> Interval:
+        """A "bca", "percentile", "basic", "normal" or "studentized" interval.
+
+        The default is BCa where the scheme allows it. An end that does not exist is NaN.
+        """
+        kind, tails = self._kind(kind), intervals.tail_probabilities(level)
+        notes = [self._caveats(j) for j in range(len(self._centre))]
+        ends = np.array([self._ends(kind, j, tails, own) for j, own in enumerate(notes)]).T
+        found = Interval((self._shaped(ends[0]), self._shaped(ends[1])))
+        found.notes, found.flags = notes, ()
+        for note in dict.fromkeys(note for own in notes for note in own):
+            names = [name for name, own in zip(self.names, notes, strict=True) if note in own]
+            found.flags += (note if len(names) == len(notes) else f"{', '.join(names)}: {note}",)
+        return found
+
+    def p_value(self, null: float = 0.0, kind: str | None = None) -> Any:
+        """1 less the level at which the interval starts to hold `null`; at least 2 / (B + 1)."""
+        kind, found = self._kind(kind), np.empty(len(self._centre))
+        for j in range(len(found)):
+            low, high = 2 / (len(self.replicates) + 1), 1.0
+            for _ in range(40):
+                middle = (low + high) / 2
+                lower, upper = self._ends(kind, j, (middle / 2, 1 - middle / 2), [])
+                low, high = (middle, high) if lower <= null <= upper else (low, middle)
+            found[j] = math.nan if math.isnan(lower) else low
+        return self._shaped(found)
+
+    def combine(self, weights: ArrayLike) -> "BootstrapResult":
+        """Linear combinations of the components: `weights` is (components,) or (m, components)."""
+        matrix, influence = np.asarray(weights, float).T, self._influence
+        if matrix.shape[:1] != self._centre.shape or matrix.ndim > 2:
+            raise OptionError("weights", f"needs one for each of {', '.join(self.names)}")
+        return BootstrapResult(
+            self._centre @ matrix,
+            self._rows.T @ matrix,
+            dropped=self.dropped,
+            influence=influence and (lambda: influence() @ matrix.reshape(len(matrix), -1)),
+            parameter=lambda: (self._centre + self._offset) @ matrix,
+            rescaled=self._rescaled,
+        )
+
+    def _kind(self, kind: str | None) -> str:
+        if (key := (kind or self.default_interval).lower()) not in KINDS:
             raise OptionError("intervals", f"there is no {kind!r} interval. {suggest(kind, KINDS)}")
-        tails = intervals.tail_probabilities(level)
-        ends = np.array([self._ends(kind.lower(), j, tails) for j in range(len(self.estimate))])
-        return ends[:, 0], ends[:, 1]
+        return key
 
-    def _ends(self, kind: str, j: int, tails: intervals.Ends) -> intervals.Ends:
-        ordered, estimate = self._ordered[j], self.estimate.item(j)
-        if kind == "basic":
-            return intervals.basic(ordered, estimate, tails)
+    def _caveats(self, j: int) -> list[str]:
+        count, (below, above) = len(self.replicates), self._sides[j]
+        notes = [f"{self.dropped} resamples were dropped: singular or not finite"] * (
+            self.dropped > 0
+        )
+        tied = 1 - (below + above) / count
+        if tied == 1:
+            notes.append("degenerate: every replicate equals the estimate")
+        elif not (below and above) and tied >= _LARGE_ATOM and not self._rescaled:
+            notes.append(
+                f"the estimate is at the edge of its replicates, and {tied:.0%} of them equal it: "
+                "the bootstrap fails for such statistics"
+            )
+        return notes
+
+    def _ends(self, kind: str, j: int, tails: Ends, notes: list[str]) -> Ends:
+        ordered, estimate, (below, above) = self._ordered[j], self._centre.item(j), self._sides[j]
+        if kind == "normal":  # bias-corrected, as in R's boot
+            bias, se = self._moments[0].item(j) - self._offset.item(j), self._moments[1].item(j)
+            return intervals.normal_interval(estimate - bias, se, tails[1] - tails[0])
         if kind == "bca":
-            tails = intervals.bca_tails(ordered, estimate, self.acceleration.item(j), tails)
-        return tails if math.isnan(tails[0]) else intervals.percentile(ordered, tails)
+            acceleration = self._acceleration.item(j)
+            if below and above and math.isfinite(acceleration):
+                share = 0.5 + (below - above) / (2 * len(ordered))  # ties count half
+                tails = intervals.bca_tails(share, acceleration, tails)
+            elif below or above:
+                cause = (
+                    "the jackknife is not finite"
+                    if below and above
+                    else "no replicate is on one side of the estimate"
+                )
+                notes.append(f"no BCa interval: {cause}")
+                return math.nan, math.nan
+        if (len(ordered) + 1) * min(tails[0], 1 - tails[1]) < 1 - 1e-9:
+            notes.append(_TOO_FEW)
+        if kind == "studentized":
+            pivots, own, zero = self._pivots
+            notes += [f"{zero[j]} replicates have a standard error of 0"] * bool(zero[j])
+            return intervals.studentized(pivots[j], estimate, own.item(j), tails)
+        if kind == "basic":
+            return intervals.basic(ordered, estimate, self._offset.item(j), tails)
+        return intervals.percentile(ordered, tails)
+
+    def describe(self, kind: str | None = None, level: float = 0.95) -> str:
+        """The estimate, standard error, bias and interval of each component, as a table."""
+        ends = self.interval(kind, level)
+        heads = ["estimate", "se", "se mcse", "bias", "lower", "upper"]
+        columns = (self.estimate, self.se, self.se_mcse, self.bias, *ends)
+        title = f"{len(self.replicates):,} replicates; {100 * level:g}% {KINDS[self._kind(kind)]} interval"
+        names = self.names if self.replicates.ndim > 1 else [""]
+        table = number_table(names, dict(zip(heads, map(np.ravel, columns), strict=True)))
+        return "\n".join([f"Bootstrap with {title}", table, *(f"Warning: {f}" for f in ends.flags)])
+
+    def __repr__(self) -> str:
+        return self.describe()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For pickle: the statistic may not pickle, so BCa's part is computed now."""
+        influence = self._influence and self._influence().copy
+        kept = {
+            "_offset": self._offset,
+            "_influence": influence,
+            "_errors": None,
+            "_parameter": None,
+        }
+        return vars(self) | kept
+
+    def plot(self, kind: str | None = None, level: float = 0.95, axes: Any = None) -> Any:
+        """Draw each component's distribution with its interval, and return the figure."""
+        from simstudy.resampling.plot import plot_distribution
+
+        return plot_distribution(self, KINDS[self._kind(kind)], level, axes)

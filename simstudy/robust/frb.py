@@ -6,15 +6,15 @@ weights, and a linear correction stands for the steps that would follow:
     replicate - estimate = M (sum k w x x')^-1 sum k w x r  +  d sum (k - 1) rho
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from simstudy.arrays import Floats, Seed
 from simstudy.errors import OptionError
-from simstudy.resampling.counts import count_blocks
-from simstudy.resampling.intervals import acceleration
+from simstudy.resampling.draws import count_blocks
 from simstudy.resampling.result import BootstrapResult, check_resamples
 from simstudy.robust.design import Design
 from simstudy.robust.kernels import solve_systems, weighted_systems
@@ -35,7 +35,12 @@ class Linearisation(NamedTuple):
 
 
 def fast_robust_bootstrap(
-    coef: Floats, linear: Linearisation, resamples: int, scale_term: ScaleTerm, rng: Seed
+    names: Sequence[str],
+    coef: Floats,
+    linear: Linearisation,
+    resamples: int,
+    scale_term: ScaleTerm,
+    rng: Seed,
 ) -> BootstrapResult:
     check_resamples(resamples)
     if scale_term not in ("exact", "published"):
@@ -52,7 +57,8 @@ def fast_robust_bootstrap(
         coef,
         (found + coef[:, None]).T,
         dropped=resamples - found.shape[1],
-        acceleration=lambda: acceleration(influence.T),
+        names=names,
+        influence=partial(np.transpose, influence),
     )
 
 

@@ -57,7 +57,9 @@ class MMFit:
         `scale_term="published"` reverses the sign of the scale's effect, as Bussi, Marí and
         Méndez print it. It is wrong under skewed errors: use it only to reproduce their table.
         """
-        return fast_robust_bootstrap(self.coef, self._linearisation(), resamples, scale_term, rng)
+        return fast_robust_bootstrap(
+            self.names, self.coef, self._linearisation(), resamples, scale_term, rng
+        )
 
     def _linearisation(self) -> Linearisation:
         if self._linear is None:

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import optimize, stats
 
-from simstudy.resampling.counts import count_blocks
+from simstudy.resampling.draws import count_blocks
 from simstudy.robust import frb, mm_regression
 
 STACKLOSS = json.loads((Path(__file__).parent / "fixtures/stackloss_frb.json").read_text())

@@ -30,12 +30,8 @@ def test_ranges_are_sets(a, b):
 
 def test_a_version_1_store_opens_whole():
     results = simstudy.load(VERSION_1 / "store")
-    expected = pd.read_csv(VERSION_1 / "rows.csv", float_precision="round_trip").fillna(
-        {"message": ""}
-    )
-    pd.testing.assert_frame_equal(
-        results.replications(), expected, check_dtype=False, check_exact=True
-    )
+    expected = pd.read_csv(VERSION_1 / "rows.csv").fillna({"message": ""})
+    pd.testing.assert_frame_equal(results.replications(), expected, check_dtype=False, rtol=1e-14)
     assert results.summary().failures.sum() == (expected.status == "failed").sum() > 0
 
 

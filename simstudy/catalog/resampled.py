@@ -1,0 +1,65 @@
+"""The general bootstrap as a method."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from simstudy.catalog.regression import coefficient_names
+from simstudy.catalog.variants import Intervals, variants
+from simstudy.contract import Estimate
+
+
+def bootstrap(
+    data: Any,
+    rng: np.random.Generator,
+    level: float,
+    statistic: Any,
+    intervals: Intervals = None,
+    resamples: int = 999,
+    scheme: Any = None,
+    names: Sequence[str] | None = None,
+    vectorized: bool = False,
+    standard_error: Any = None,
+    q: float | None = None,
+    trim: float | None = None,
+    component: int | None = None,
+    block_length: float | None = None,
+    m: int | None = None,
+    rate: float | None = None,
+    family: str | None = None,
+    fixed: Mapping[str, float] | None = None,
+    strata: Any = None,
+    clusters: Any = None,
+) -> Estimate | dict[str, Estimate]:
+    """The bootstrap of any statistic under any scheme."""
+    from simstudy.resampling import general
+
+    # Named one by one, not **options, so that each can be a factor.
+    given = {"q": q, "trim": trim, "component": component, "block_length": block_length, "m": m}
+    given |= {"rate": rate}
+    options: dict[str, Any] = {
+        **given,
+        "family": family,
+        "fixed": fixed,
+        "strata": strata,
+        "clusters": clusters,
+    }
+    if isinstance(data, tuple) and [np.ndim(part) for part in data] == [2, 1]:  # a regression
+        data = np.column_stack(data)
+        names = names or (
+            coefficient_names(data.shape[1]) if statistic == "least_squares" else None
+        )
+    result = general.bootstrap(
+        data,
+        statistic,
+        resamples=resamples,
+        scheme=scheme,
+        vectorized=vectorized,
+        standard_error=standard_error,
+        rng=rng,
+        **{name: value for name, value in options.items() if value is not None},
+    )
+    return variants(
+        result, intervals, level, names or (result.names if np.ndim(result.estimate) else None)
+    )

@@ -1,0 +1,10 @@
+"""The one reader of users' CSV and Excel files.
+
+Every cell is read as text first, so nothing is guessed: `NA` stays a group's name, and a stray
+`?` among numbers is an error rather than the reason that a column becomes a factor.
+"""
+
+from simstudy.datafile.grid import read_table
+from simstudy.datafile.table import Decimal, Table
+
+__all__ = ["Decimal", "Table", "read_table"]

@@ -1,0 +1,141 @@
+"""From a grid of texts to columns of numbers and of labels."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, Literal
+
+import numpy as np
+
+from simstudy.arrays import Floats, Ints
+from simstudy.errors import InputError, suggest
+
+Decimal = Literal[".", ","]
+_SPACES = " '\u2019\xa0\u202f"  # between thousands
+NUMBERLIKE = re.compile(f"[-+(\u2212]?[$€£]? ?[.,]?\\d[\\d.,{_SPACES}]*([eE][-+]?\\d+)? ?[%€)-]?")
+_MISSING = ("", "NA", "N/A", "n/a", "#N/A", "#N/D", "NaN", "nan")  # among numbers
+_DOUBTFUL = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # a decimal, or thousands
+_NUMBER = {
+    mark: re.compile(
+        rf"[-+]?(\d*|[1-9]\d{{0,2}}([{other}{_SPACES}]\d{{3}})+)([{mark}]\d*)?(?<=[\d{mark}])([eE][-+]?\d+)?",
+        re.ASCII,
+    )
+    for mark, other in (".,", ",.")
+}
+
+
+def folded(text: str) -> str:
+    """A name less its letter case, its spacing and the way its accents are coded."""
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+
+
+@dataclass
+class Table:
+    name: str
+    header: list[str]
+    lines: Ints  # of each row, in the file
+    cells: Any
+    decimal: Decimal | None  # if the user gave it
+    usual: Decimal | None  # for this kind of file
+    notes: list[str]  # for the user: what was left out or chosen
+
+    def has(self, name: str) -> bool:
+        return folded(name) in map(folded, self.header)
+
+    def _column(self, name: str) -> Any:
+        found = [j for j, head in enumerate(self.header) if head == name]
+        found = found or [j for j, head in enumerate(self.header) if folded(head) == folded(name)]
+        if len(found) > 1:
+            raise InputError(f"{self.name} has {len(found)} columns called {name!r}; rename them")
+        if not found:
+            raise InputError(f"{self.name} has no column {name!r}. {suggest(name, self.header)}")
+        return self.cells[:, found[0]]
+
+    def error(self, row: Any, name: str, problem: str) -> InputError:
+        return InputError(f"{self.name}, line {self.lines[row]}, column {name}: {problem}")
+
+    def is_numeric(self, name: str) -> bool:
+        """Whether a column is meant as numbers: a fair share of its cells look like them."""
+        column = self._column(name)
+        cells = [
+            cell for cell in column[:: 1 + len(column) // 2000].tolist() if cell not in _MISSING
+        ]
+        return 4 * sum(bool(NUMBERLIKE.fullmatch(cell)) for cell in cells) >= len(cells)
+
+    def labels(self, name: str) -> Any:
+        """Texts, with None for an empty cell."""
+        cells = self._column(name).tolist()
+        seen: dict[str, str] = {}
+        for cell in dict.fromkeys(cells):
+            if (first := seen.setdefault(folded(cell), cell)) != cell:
+                problem = f"{cell!r} and {first!r} differ only in case or spacing; if they are two groups, rename one"
+                raise self.error(cells.index(cell), name, problem)
+        return np.array([cell or None for cell in cells], object)
+
+    def numbers(self, name: str) -> Floats:
+        """Finite numbers, with NaN for an empty cell or NA."""
+        column = self._column(name)
+        rows = np.flatnonzero(~np.logical_or.reduce([column == text for text in _MISSING]))
+        texts = "\n".join(column[rows].tolist()).replace("\u2212", "-")
+        cells = texts.split("\n") if len(rows) else []
+        if len(cells) != len(rows):
+            raise self.error(
+                np.strings.find(column, "\n").argmax(), name, "a number has a line break"
+            )
+        mark = self._decimal_mark(name, cells, rows) if re.search("[.,]", texts) else "."
+        values = np.full(len(column), np.nan)
+        if re.search(f"[^-+0-9eE\n{mark}]", texts):  # thousands, or something that is no number
+            self._check(name, cells, rows, mark)
+            texts = re.sub(f"[^-+0-9eE\n{mark}]", "", texts)
+        try:
+            values[rows] = list(map(float, texts.replace(mark, ".").split()))
+        except ValueError:
+            self._check(name, cells, rows, mark)
+        if np.isinf(values).any():
+            raise self.error(np.isinf(values).argmax(), name, "the number is too large")
+        return values
+
+    def _check(self, name: str, cells: list[str], rows: Ints, mark: str) -> None:
+        for row, cell in zip(rows, cells, strict=True):
+            if not (_NUMBER[mark].fullmatch(cell) and re.match(r"[-+]?[.,]?\d", cell)):
+                hint = f" with the decimal mark {mark!r}" * bool(re.fullmatch(r"[-+\d.,]+", cell))
+                raise self.error(row, name, f"{cell!r} is not a number{hint}")
+
+    def _decimal_mark(self, name: str, cells: list[str], rows: Ints) -> str:
+        """`1,234` alone does not tell: the column, the other columns or the user must."""
+        if mark := self.decimal or _evident_mark(chain(cells, self.cells[:1000].ravel().tolist())):
+            return mark
+        for row, cell in zip(rows, cells, strict=True):
+            if _DOUBTFUL.fullmatch(cell) and cell[-4] != self.usual:
+                problem = f"{cell!r} may be a decimal or thousands; name the decimal mark with --decimal (in a config, `decimal`)"
+                raise self.error(row, name, problem)
+        return self.usual or "."
+
+    def select(
+        self, names: Sequence[str], labels: Collection[str] = ()
+    ) -> tuple[Ints, dict[str, Any]]:
+        """The lines and columns of the rows that have a value in each. `labels` are read as texts."""
+        columns = {name: (self.labels if name in labels else self.numbers)(name) for name in names}
+        empty = np.zeros(len(self.lines), bool)
+        for name, column in columns.items():
+            empty |= np.equal(column, None) if name in labels else np.isnan(column)  # type: ignore[call-overload]
+        if empty.all():
+            raise InputError(f"{self.name} has no row with a value in each of {', '.join(names)}")
+        if count := empty.sum():
+            where = ", ".join(map(str, self.lines[empty][:10])) + ", ..." * int(count > 10)
+            self.notes.append(
+                f"Left out {count} of {len(empty)} rows with an empty cell, on line {where}."
+            )
+        return self.lines[~empty], {name: column[~empty] for name, column in columns.items()}
+
+
+def _evident_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark of the first cell that is a number under just one of them."""
+    for cell in cells:
+        if "." in cell or "," in cell:
+            marks = [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(cell)]
+            if len(marks) == 1 and len(cell) > 1:
+                return marks[0]
+    return None

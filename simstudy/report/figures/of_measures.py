@@ -1,0 +1,183 @@
+"""Figures drawn from the summary."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from simstudy.plotting import BAND, Plot
+from simstudy.report.figures.panels import (
+    finish,
+    grid,
+    one_estimand,
+    styles,
+    title_of,
+    varying,
+    wrapped,
+)
+from simstudy.report.measures import COVERAGES, TITLES, Z95
+from simstudy.text import level_text
+
+if TYPE_CHECKING:
+    from simstudy.report.results import Results
+
+_REFERENCE: Any = {"color": "#555555", "linestyle": "--", "linewidth": 0.8, "zorder": 1}
+_MOST_LOLLIPOPS = 60
+_MOST_TICKS = 8
+
+
+def _across(results: "Results", frame: pd.DataFrame) -> tuple[str | None, list[str]]:
+    """The factor along the horizontal axis, and the keys that make the panels."""
+    factors = [name for name in varying(frame, list(results.study.factors)) if name != "level"]
+    numeric = [name for name in factors if frame[name].dtype.kind in "if"]
+    x = results.layout.x or next(iter(numeric + factors), None)
+    return x, [*(name for name in results.study.factors if name != x), "estimand"]
+
+
+def coverage_plot(results: "Results") -> Plot:
+    frame = results.summary().dropna(subset="coverage")
+    x, keys = _across(results, frame)
+    levels: list[Any] = results.study.factors[x] if x else [""]
+    ordinal = all(type(level) in (int, float) for level in levels)
+    levels = sorted(levels) if ordinal else levels
+    frame["_x"] = frame[x].map({level: i for i, level in enumerate(levels)}) if x else 0
+    looks = styles(frame)
+    spread = min(0.07 if x else 1, 0.6 / len(looks))
+    figure, panels = grid(frame, keys, 1.9, sharey="row" if "level" in keys else True)
+    for axes, rows in panels:
+        at = rows.drop_duplicates(["_x"]).sort_values("_x")
+        margin = Z95 * np.sqrt(at.nominal * (1 - at.nominal) / at.replications)
+        axes.bar(at._x, 2 * margin, 1, at.nominal - margin, color=BAND, zorder=0, antialiased=False)
+        axes.hlines(at.nominal, at._x - 0.5, at._x + 0.5, **_REFERENCE)
+        axes.use_sticky_edges = False
+        for index, (method, look) in enumerate(looks.items()):
+            own = rows[rows.method == method].sort_values("_x")
+            shifted = own._x + spread * (index - (len(looks) - 1) / 2)
+            axes.vlines(
+                shifted, own.coverage_lower, own.coverage_upper, color=look["color"], linewidth=0.8
+            )
+            axes.plot(shifted, own.coverage, **(look if ordinal else look | {"linestyle": ""}))
+        step = math.ceil(len(levels) / _MOST_TICKS)
+        labels = [wrapped(level_text(level), 16) for level in levels[::step]]
+        crowded = (
+            max(map(len, labels)) * len(labels)
+            > 11 * figure.get_figwidth() / axes.get_gridspec().ncols
+        )
+        slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+        axes.set_xticks(range(0, len(levels), step) if x else [], labels if x else [], **slant)
+        axes.set_xlim(-0.5, len(levels) - 0.5)
+    return finish(figure, looks, x or "", "coverage")
+
+
+def coverage_width_plot(results: "Results") -> Plot:
+    frame = results.summary().dropna(subset="coverage")
+    x, keys = _across(results, frame)
+    width = "width" if np.isfinite(frame.width).all() else "median_width"
+    looks, levels = styles(frame), results.study.factors[x] if x else []
+    note = (
+        f"larger markers are later levels of {x}: {', '.join(map(level_text, levels))}" if x else ""
+    )
+    figure, panels = grid(frame, keys, 1.9, note, sharey=True)
+    for axes, rows in panels:
+        for nominal in rows.nominal.unique():
+            axes.axhline(nominal, **_REFERENCE)
+        for method, look in looks.items():
+            own = rows[rows.method == method]
+            rank = own[x].map(levels.index).to_numpy(float) / max(len(levels) - 1, 1) if x else 0.6
+            axes.plot(own[width], own.coverage, **look | {"marker": "", "linewidth": 0.8})
+            axes.scatter(
+                own[width],
+                own.coverage,
+                (3 + 4 * rank) ** 2,
+                marker=look["marker"],
+                color=look["color"],
+            )
+        axes.locator_params(axis="x", nbins=4)
+    return finish(figure, looks, TITLES[width], "coverage")
+
+
+def lollipop_plot(results: "Results") -> Plot:
+    frame, note = one_estimand(results.summary())
+    keys, looks = varying(frame, list(results.study.factors)), styles(frame)
+    groups = [rows for _, rows in frame.groupby(keys or "method", sort=False)]
+    shown = groups[: max(1, _MOST_LOLLIPOPS // max(map(len, groups)))]
+    if len(shown) < len(groups):
+        note = "; ".join(filter(None, (note, f"the first {len(shown)} of {len(groups)} scenarios")))
+    frame = pd.concat(rows.assign(_gap=index) for index, rows in enumerate(shown))
+    frame["_y"] = np.arange(len(frame)) + frame._gap * (1.2 if keys else 1)
+    names = results.measures
+    figure = Plot(
+        figsize=(2 + 2.3 * max(len(names), 1.6), 1.4 + 0.15 * (frame._y.max() + 2)),
+        layout="constrained",
+    )
+    figure.note = note
+    for axes, name in zip(
+        figure.subplots(1, len(names), sharey=True, squeeze=False)[0], names, strict=True
+    ):
+        frame["_stem"] = frame.nominal if name in COVERAGES else 0.0
+        for target in frame._stem.unique():
+            axes.axvline(target, **_REFERENCE)
+        for method, look in looks.items():
+            own = frame[(frame.method == method) & np.isfinite(frame[name])]
+            margin, colour = Z95 * own[f"{name}_mcse"], look["color"]
+            ends = (
+                (own.coverage_lower, own.coverage_upper)
+                if name == "coverage"
+                else (own[name] - margin, own[name] + margin)
+            )
+            axes.hlines(own._y, own._stem, own[name], color=colour, linewidth=0.7)
+            for end in ends:
+                axes.plot(end, own._y, "|", color=colour, markersize=6)
+            axes.plot(own[name], own._y, **look | {"linestyle": ""})
+        axes.set_xlabel(wrapped(TITLES[name], 28))
+        axes.locator_params(axis="x", nbins=4)
+        axes.tick_params(axis="y", length=0)
+    labels = [wrapped(title_of(rows.iloc[0], keys or ["method"]), 30) for rows in shown]
+    axes.set_yticks(frame.groupby("_gap")._y.mean(), labels)
+    axes.set_ylim(frame._y.max() + 1, -1)
+    return finish(figure, {k: v | {"linestyle": ""} for k, v in looks.items()} if keys else {})
+
+
+def nested_loop_plot(results: "Results") -> Plot:
+    """After Rücker and Schwarzer (2014)."""
+    frame, note = one_estimand(results.summary())
+    keys, name, looks = (
+        varying(frame, list(results.study.factors)),
+        results.measures[0],
+        styles(frame),
+    )
+    frame = frame.assign(_x=frame.groupby(keys or "estimand", sort=False).ngroup())
+    scenarios = frame.drop_duplicates("_x")
+    edges = np.arange(len(scenarios) + 1) - 0.5
+    figure = Plot(figsize=(7.5, 3.4 + 0.6 * len(keys)), layout="constrained")
+    figure.note = note
+    top, *below = np.ravel(
+        figure.subplots(1 + len(keys), sharex=True, height_ratios=[9] + [1] * len(keys))
+    )
+    if name in COVERAGES:
+        top.stairs(scenarios.nominal, edges, baseline=None, **_REFERENCE)
+    for method, look in looks.items():
+        values = frame[frame.method == method].set_index("_x")[name].reindex(scenarios._x)
+        values = values.where(np.isfinite(values))
+        top.stairs(
+            values,
+            edges,
+            baseline=None,
+            color=look["color"],
+            linestyle=look["linestyle"],
+            linewidth=1.2,
+        )
+        top.plot(
+            values.index, values, **look | {"linestyle": "", "markevery": 1 + len(values) // 40}
+        )
+    top.set(ylabel=TITLES[name], xticks=[], xlim=edges[[0, -1]])
+    for axes, key in zip(below, keys, strict=True):
+        levels = results.study.factors[key]
+        ranks = scenarios[key].map({level: i for i, level in enumerate(levels)})
+        axes.stairs(ranks, edges, baseline=None, color="#555555")
+        axes.set_title(
+            wrapped(f"{key}: {', '.join(map(level_text, levels))}", 95), loc="left", pad=2
+        )
+        axes.set_axis_off()
+    return finish(figure, looks)

@@ -1,0 +1,86 @@
+"""Figures drawn from the replications themselves."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from simstudy.plotting import COLOURS, FILL, Plot, histogram, normal_curve
+from simstudy.report.figures.panels import finish, grid, one_estimand
+
+if TYPE_CHECKING:
+    from simstudy.report.results import Results
+
+_MOST_REPLICATIONS = 200_000  # read for a panel
+_ZIP_LINES = 300  # drawn in a panel, evenly spaced in rank
+
+
+def _read(results: "Results", rows: pd.DataFrame, *names: str) -> list[Any]:
+    cell = results.store.cells[rows.index[0]]
+    draws = results.reader().draws([cell], names).having(*names)
+    return [draws[name][draws.use][:_MOST_REPLICATIONS] for name in names]
+
+
+def zip_plot(results: "Results") -> Plot:
+    """Ranked by the truth's distance from an interval's middle, in half-widths; so it needs no se."""
+    frame, note = one_estimand(results.summary().dropna(subset="coverage"))
+    figure, panels = grid(frame, [*results.study.factors, "method"], 1.5, note, sharey=True)
+    for axes, rows in panels:
+        truth, lower, upper = _read(results, rows, "truth", "lower", "upper")
+        if not len(truth):
+            continue
+        ends = np.array([lower - truth, upper - truth])
+        missed = (ends[0] > 0) | (ends[1] < 0)
+        finite = ends[np.isfinite(ends)]
+        reach = 1.15 * (np.quantile(abs(finite), 0.99) if len(finite) else 0) or 1.0
+        ends = np.nan_to_num(ends, posinf=2 * reach, neginf=-2 * reach)
+        distance = abs(ends.sum(axis=0)) / np.maximum(ends[1] - ends[0], 1e-12 * reach)
+        count = min(len(truth), _ZIP_LINES)
+        centile = (np.arange(count) + 0.5) / count
+        chosen = np.lexsort((distance, missed))[(centile * len(truth)).astype(int)]
+        colours = np.where(missed[chosen], "#8C2D04", FILL).tolist()
+        axes.hlines(100 * centile, *ends[:, chosen], colors=colours, linewidth=min(2, 130 / count))
+        axes.axvline(0, color="black", linewidth=0.7)
+        axes.axhline(100 * rows.nominal.iloc[0], color="black", linestyle="--", linewidth=0.7)
+        axes.set(xlim=(-reach, reach), ylim=(0, 101), yticks=[0, 50, 100])
+        axes.locator_params(axis="x", nbins=3)
+    entries = {
+        "covers": {"color": FILL, "linewidth": 4},
+        "misses": {"color": "#8C2D04", "linewidth": 4},
+    }
+    return finish(figure, entries, "interval less the truth", "centile of distance from the truth")
+
+
+def distribution_plot(results: "Results") -> Plot:
+    frame, note = one_estimand(results.summary().dropna(subset="empirical_se"))
+    factors = list(results.study.factors)
+    # Methods that differ only in their intervals share a panel.
+    same = [*factors, "_same"]
+    frame = frame.assign(_same=[f"{r.bias:.6g} {r.empirical_se:.6g}" for r in frame.itertuples()])
+    frame["method"] = frame.groupby(same, sort=False)["method"].transform(", ".join)
+    frame = frame.drop_duplicates(same)
+    if frame["method"].nunique() == 1:
+        note = "; ".join(filter(None, (frame["method"].iloc[0], note)))
+    figure, panels = grid(frame, [*factors, "method"], 1.7, note)
+    centred = False
+    for axes, rows in panels:
+        (values,), (truth,) = _read(results, rows, "estimate"), _read(results, rows, "truth")
+        if len(truth) == len(values) and np.ptp(truth) > 0:  # the truth varies: show the errors
+            values, truth, centred = values - truth, np.zeros(1), True
+        histogram(axes, values)
+        normal_curve(axes, values.mean(), values.std(ddof=1))
+        axes.plot(truth[:1], np.zeros(len(truth[:1])), "k^", clip_on=False, zorder=5)
+        axes.set(yticks=[], ylim=0)
+        axes.spines["left"].set_visible(False)
+        axes.locator_params(axis="x", nbins=4)
+    entries: dict[str, dict[str, Any]] = {
+        "estimates": {"color": FILL, "linewidth": 6},
+        "normal approximation": {"color": COLOURS[1]},
+        "truth": {"color": "black", "marker": "^", "linestyle": ""},
+    }
+    return finish(
+        figure,
+        entries,
+        "estimate, less the truth where that varies" if centred else "estimate",
+        "density",
+    )

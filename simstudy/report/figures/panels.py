@@ -1,0 +1,108 @@
+"""Grids of panels, their titles and their legend."""
+
+import math
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+from matplotlib.lines import Line2D
+
+from simstudy.plotting import Plot, series_style
+from simstudy.report.tables import named_level
+from simstudy.text import printable
+
+MOST_PANELS = 36
+Panel = tuple[Any, pd.DataFrame]  # the axes, and the rows of the summary that it shows
+
+
+def wrapped(text: str, width: int) -> str:
+    return textwrap.fill(printable(text), width, max_lines=3, placeholder=" ...")
+
+
+def varying(frame: pd.DataFrame, keys: Sequence[str]) -> list[str]:
+    return [key for key in keys if frame[key].nunique() > 1]
+
+
+def title_of(row: Any, keys: Sequence[str]) -> str:
+    return ", ".join(named_level(key, row[key]) for key in keys)
+
+
+def one_estimand(frame: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    """For figures that have no room for more: the first estimand's rows, and a note saying so."""
+    first, count = frame["estimand"].iloc[0], frame["estimand"].nunique()
+    return frame[frame["estimand"] == first], f"{first}, the first of {count} estimands" * (
+        count > 1
+    )
+
+
+def grid(
+    frame: pd.DataFrame, keys: Sequence[str], height: float, note: str = "", **shared: Any
+) -> tuple[Plot, list[Panel]]:
+    """A panel for each combination of `keys` that exists. The last key runs across."""
+    keys = varying(frame, keys)
+    groups = [rows for _, rows in frame.groupby(keys, sort=False)] if keys else [frame]
+    last = frame[keys[-1]].unique().tolist() if keys else []
+    crossed = len(keys) > 1 and len(last) <= 5
+    across = (
+        len(last) if crossed else 2 if len(groups) == 4 else min(len(groups), 3 + (len(groups) > 9))
+    )
+    lines: dict[Any, int] = {}
+    places = [divmod(index, across) for index in range(len(groups))]
+    if crossed:  # a combination that does not exist leaves a gap
+        firsts = [rows.iloc[0] for rows in groups]
+        places = [
+            (lines.setdefault(tuple(r[keys[:-1]]), len(lines)), last.index(r[keys[-1]]))
+            for r in firsts
+        ]
+    shown = [
+        (at, rows) for at, rows in zip(places, groups, strict=True) if at[0] < MOST_PANELS // across
+    ][:MOST_PANELS]
+    if len(shown) < len(groups):
+        note = "; ".join(filter(None, (note, f"the first {len(shown)} of {len(groups)} panels")))
+    down, width = max(at[0] for at, _ in shown) + 1, {1: 5.5, 2: 3.3}.get(across, 2.4)
+    figure = Plot(
+        figsize=(0.6 + width * across, 1 + height * down * (1.4 if down == 1 else 1)),
+        layout="constrained",
+    )
+    unused = set((every := figure.subplots(down, across, squeeze=False, **shared)).ravel())
+    for at, rows in shown:
+        unused.remove(every[at])
+        every[at].set_title(wrapped(title_of(rows.iloc[0], keys), int(12 * width)))
+        every[at].tick_params(labelleft=True)
+    for axes in unused:
+        axes.remove()
+    figure.note = note
+    return figure, [(every[at], rows) for at, rows in shown]
+
+
+def styles(frame: pd.DataFrame) -> dict[str, dict[str, Any]]:
+    return {method: series_style(i) for i, method in enumerate(frame["method"].unique())}
+
+
+def finish(figure: Plot, entries: dict[str, dict[str, Any]], x: str = "", y: str = "") -> Plot:
+    """Add the legend, under the figure's note, and the labels that all panels share."""
+    labels = [wrapped(label, 32) for label in entries]
+    longest = max((len(line) for label in labels for line in label.splitlines()), default=0)
+    columns = max(1, int(figure.get_figwidth() / (0.85 + 0.08 * longest)))
+    rows = math.ceil(len(labels) / columns)
+    title = wrapped(figure.note, int(12 * figure.get_figwidth())) or None
+    if entries or title:
+        handles = [Line2D([], [], **style) for style in entries.values()]
+        figure.set_figheight(figure.get_figheight() + 0.2 * max(rows - 1, 0))
+        ncols = math.ceil(len(labels) / rows) if labels else 1
+        legend = figure.legend(
+            handles,
+            ["x" * len(label) for label in labels],
+            title=title,
+            loc="outside upper center",
+            ncols=ncols,
+            handlelength=3,
+        )
+        for text, label in zip(legend.get_texts(), labels, strict=True):
+            text.set_text(label)  # given at first, a label that starts with "_" would be dropped
+    if x:
+        figure.supxlabel(wrapped(x, int(12 * figure.get_figwidth())))
+    if y:
+        figure.supylabel(y)
+    return figure
