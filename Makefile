@@ -2,16 +2,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 REPRODUCE := table1 table1_corrected bernoulli_clt uniform_max law_correlation
+STUDIES := contamination skewed_errors heteroscedastic many_predictors
 
-.PHONY: help reproduce lecture report test lint bench $(REPRODUCE)
+.PHONY: help reproduce studies lecture report test lint bench $(REPRODUCE) $(STUDIES)
 
 help:  ## list the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
 	@echo "make STUDY      run one study: $(REPRODUCE)"
+	@echo "                $(STUDIES)"
 
 reproduce: $(REPRODUCE) lecture  ## run every study that reproduces a source
 
-$(REPRODUCE): .venv/installed
+studies: $(STUDIES)  ## run the studies that go beyond the paper
+
+$(REPRODUCE) $(STUDIES): .venv/installed
 	$(BIN)/simstudy run $@
 
 lecture: .venv/installed  ## rebuild the bootstrap lecture's numbers and figures

@@ -25,7 +25,7 @@ MEASURES: tuple[str, ...] = get_args(Measure)
 Figure = Literal["coverage", "coverage_width", "zip", "lollipop", "nested_loop", "distribution"]
 FIGURES: tuple[Figure, ...] = get_args(Figure)
 Failures = Literal["own", "complete", "miss"]
-_TABLES = ("table", "comparison", "published")
+_TABLES = ("table", "comparison", "published", "cost")
 FILES = (  # all that a report may write
     "summary.csv",
     "report.html",
@@ -62,6 +62,8 @@ class Layout(Section):
     """The method that the others are compared with, replication by replication."""
     null: float = 0.0
     """The value that an interval must exclude to count as a rejection."""
+    cost: bool = False
+    """Add a table of the time that a call of each method took."""
     figures: Annotated[list[Figure], OneOrMore] | None = None
     """The figures that `run` draws. Default: one."""
     x: str | None = None

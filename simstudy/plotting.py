@@ -60,9 +60,13 @@ class Plot(Figure):
 
 def render(figure: Figure, kind: str, stamp: str = "") -> bytes:
     """The same bytes each time: no date goes in."""
-    metadata = {"CreationDate": None} if kind == "pdf" else {"Comment": stamp}
+    metadata: Any = {
+        "pdf": {"CreationDate": None},
+        "svg": {"Date": None},
+        "png": {"Comment": stamp},
+    }
     with style(), io.BytesIO() as buffer:
-        figure.savefig(buffer, format=kind, dpi=150, metadata=metadata)
+        figure.savefig(buffer, format=kind, dpi=150, metadata=metadata[kind])
         return buffer.getvalue()
 
 

@@ -12,7 +12,13 @@ from simstudy.catalog.classical import (
     wilson,
 )
 from simstudy.catalog.generators import ar1, iid, multivariate_normal, population, two_samples
-from simstudy.catalog.regression import least_squares, linear_model, mm_asymptotic, mm_frb
+from simstudy.catalog.regression import (
+    least_squares,
+    linear_model,
+    mm_asymptotic,
+    mm_bootstrap,
+    mm_frb,
+)
 from simstudy.catalog.resampled import bootstrap
 
 __all__ = [
@@ -25,6 +31,7 @@ __all__ = [
     "mean_t",
     "mean_z",
     "mm_asymptotic",
+    "mm_bootstrap",
     "mm_frb",
     "multivariate_normal",
     "normal_correlation",

@@ -1,10 +1,11 @@
 """The linear model, and methods for its coefficients."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from annotated_types import MinLen
+from annotated_types import Ge, Lt, MinLen
 
 from simstudy.arrays import Floats
 from simstudy.catalog.classical import student
@@ -12,6 +13,7 @@ from simstudy.catalog.generators import Size
 from simstudy.catalog.laws import law
 from simstudy.catalog.variants import Intervals, variants
 from simstudy.contract import Estimate, Sample
+from simstudy.errors import OptionError
 
 Divisor = Literal["n-p", "n"]
 Regression = tuple[Floats, Floats]  # the predictors, without an intercept, and the response
@@ -21,17 +23,54 @@ def linear_model(
     rng: np.random.Generator,
     design_rng: np.random.Generator,
     n: Size,
-    coefficients: Annotated[Sequence[float], MinLen(1)],
+    coefficients: Annotated[Sequence[float], MinLen(1)] | None = None,
+    p: Size | None = None,
     errors: Any = "norm",
     predictors: Any = "norm",
     fixed_predictors: bool = False,
+    heteroscedasticity: float = 0.0,
+    contamination: Annotated[float, Ge(0), Lt(1)] = 0.0,
+    outliers: Literal["vertical", "leverage"] = "vertical",
+    outlier_size: float = 10.0,
+    intercept_truth: Literal["generating", "mm_location"] = "generating",
 ) -> Sample:
-    """A linear model with an intercept, independent predictors and independent errors."""
-    beta = np.array(coefficients, float)
+    """A linear model with an intercept, independent predictors and independent errors.
+
+    `p` stands for the coefficients 0, 1, ..., 1. Errors are multiplied by
+    exp(heteroscedasticity * x1). A share `contamination` of the rows gets `outlier_size` added to
+    y, or, for bad leverage points, to x1 alone.
+    """
+    if (coefficients is None) == (p is None):
+        raise OptionError("coefficients", "give either them or their number, `p`")
+    beta = np.array(coefficients if p is None else [0] + [1] * (p - 1), float)
+    if len(beta) == 1 and (heteroscedasticity or outliers == "leverage"):
+        raise OptionError("coefficients", "heteroscedasticity and leverage need a predictor")
     source = design_rng if fixed_predictors else rng
-    x = law(predictors, "predictors").rvs(size=(n, len(beta) - 1), random_state=source)
-    y = beta[0] + x @ beta[1:] + law(errors, "errors").rvs(size=n, random_state=rng)
+    x = 1.0 * law(predictors, "predictors").rvs(size=(n, len(beta) - 1), random_state=source)
+    noise = law(errors, "errors").rvs(size=n, random_state=rng)
+    y = (
+        beta[0]
+        + x @ beta[1:]
+        + (noise * np.exp(heteroscedasticity * x[:, 0]) if heteroscedasticity else noise)
+    )
+    if contamination:
+        (y if outliers == "vertical" else x[:, 0])[: round(contamination * n)] += outlier_size
+    if intercept_truth == "mm_location":
+        if heteroscedasticity or contamination:
+            raise OptionError(
+                "intercept_truth", "mm_location needs errors of one law; use a mixture"
+            )
+        beta[0] += _mm_location(law(errors, "errors"))
     return Sample((x, y), dict(zip(coefficient_names(len(beta)), beta.tolist(), strict=True)))
+
+
+@lru_cache(maxsize=64)
+def _mm_location(errors: Any) -> float:
+    """What the default MM intercept estimates: the fit to a fine grid of the law's quantiles."""
+    from simstudy.robust import mm_regression
+
+    grid = errors.ppf((np.arange(20_000) + 0.5) / 20_000)
+    return mm_regression(np.empty((len(grid), 0)), grid, scale_divisor="n", rng=0).coef.item()
 
 
 def least_squares(
@@ -84,7 +123,28 @@ def mm_frb(
 ) -> Estimate | dict[str, Estimate]:
     """MM regression with intervals from the fast and robust bootstrap."""
     fit = _fit(data, rng, breakdown, efficiency, scale_divisor, starts)
-    result = fit.frb(resamples, scale_term=scale_term, rng=rng)
+    return _estimates(fit, fit.frb(resamples, scale_term=scale_term, rng=rng), intervals, level)
+
+
+def mm_bootstrap(
+    data: Regression,
+    rng: np.random.Generator,
+    level: float,
+    intervals: Intervals = "BCa",
+    resamples: int = 999,
+    breakdown: float = 0.5,
+    efficiency: float = 0.95,
+    scale_divisor: Divisor = "n-p",
+    starts: int = 500,
+) -> Estimate | dict[str, Estimate]:
+    """MM regression with intervals from the classical bootstrap, which refits every resample."""
+    fit = _fit(data, rng, breakdown, efficiency, scale_divisor, starts)
+    return _estimates(fit, fit.bootstrap(resamples, rng=rng), intervals, level)
+
+
+def _estimates(
+    fit: Any, result: Any, intervals: Intervals, level: float
+) -> Estimate | dict[str, Estimate]:
     note = "" if fit.converged else "the fit did not converge"
     return variants(result, intervals, level, coefficient_names(len(fit.coef)), note)
 

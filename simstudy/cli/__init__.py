@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from simstudy import __version__
-from simstudy.cli import authoring, studies
+from simstudy.cli import analysis, authoring, studies
 from simstudy.errors import InputError, RunError
 from simstudy.text import printable
 
@@ -24,7 +24,7 @@ app = typer.Typer(
 )
 for command in (
     *(studies.run, studies.report, authoring.check, authoring.replay, studies.prune),
-    *(authoring.new, authoring.list_, authoring.schema),
+    *(authoring.new, authoring.list_, authoring.schema, analysis.fit, analysis.boot),
 ):
     app.command(command.__name__.rstrip("_"))(command)
 

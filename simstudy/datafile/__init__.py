@@ -5,6 +5,6 @@ Every cell is read as text first, so nothing is guessed: `NA` stays a group's na
 """
 
 from simstudy.datafile.grid import read_table
-from simstudy.datafile.table import Decimal, Table
+from simstudy.datafile.table import Table
 
-__all__ = ["Decimal", "Table", "read_table"]
+__all__ = ["Table", "read_table"]

@@ -13,16 +13,16 @@ import numpy as np
 from bs4 import UnicodeDammit
 from python_calamine import CalamineError, CalamineWorkbook
 
-from simstudy.datafile.table import NUMBERLIKE, Decimal, Table, folded
+from simstudy.datafile.table import NUMBERLIKE, Table, folded
 from simstudy.datasets import PATHS
-from simstudy.errors import InputError, suggest
+from simstudy.errors import InputError, OptionError, suggest
 from simstudy.text import level_text
 
 MAX_BYTES = 1_000_000_000
 MAX_COLUMNS = 20_000
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 _LOOKAHEAD = 200  # rows in which the separator and the header are found
-_USUAL_DECIMAL: dict[str, Decimal] = {",": ".", ";": ",", " ": "."}
+_USUAL_DECIMAL = {",": ".", ";": ",", " ": "."}
 _TOTAL = re.compile(r"(grand )?totals?( general)?:?|suma?:?", re.IGNORECASE)
 Row = tuple[int, list[str]]  # its line, and its cells
 
@@ -32,9 +32,11 @@ def read_table(
     wanted: Collection[str] = (),
     *,
     sheet: str | None = None,
-    decimal: Decimal | None = None,
+    decimal: str | None = None,
 ) -> Table:
     """Read a file, or a shipped data set by its name. `wanted` columns help to find the header."""
+    if decimal not in (None, ".", ","):
+        raise OptionError("decimal", f"must be '.' or ',', not {decimal!r}")
     name = str(path)
     file = Path(path) if Path(path).exists() or name not in PATHS else PATHS[name]
     notes: list[str] = []
@@ -43,7 +45,7 @@ def read_table(
             content = handle.read(MAX_BYTES + 1) if file.stat().st_size <= MAX_BYTES else None
         if content is None or len(content) > MAX_BYTES:
             raise InputError(f"{name} is over {MAX_BYTES:,} bytes, the limit for a data file")
-        usual: Decimal | None = "."
+        usual: str | None = "."
         if file.suffix.lower() in _WORKBOOKS:
             rows = _workbook_rows(content, name, sheet, notes)
         else:

@@ -5,14 +5,13 @@ import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from simstudy.arrays import Floats, Ints
 from simstudy.errors import InputError, suggest
 
-Decimal = Literal[".", ","]
 _SPACES = " '\u2019\xa0\u202f"  # between thousands
 NUMBERLIKE = re.compile(f"[-+(\u2212]?[$€£]? ?[.,]?\\d[\\d.,{_SPACES}]*([eE][-+]?\\d+)? ?[%€)-]?")
 _MISSING = ("", "NA", "N/A", "n/a", "#N/A", "#N/D", "NaN", "nan")  # among numbers
@@ -37,8 +36,8 @@ class Table:
     header: list[str]
     lines: Ints  # of each row, in the file
     cells: Any
-    decimal: Decimal | None  # if the user gave it
-    usual: Decimal | None  # for this kind of file
+    decimal: str | None  # if the user gave it
+    usual: str | None  # for this kind of file
     notes: list[str]  # for the user: what was left out or chosen
 
     def has(self, name: str) -> bool:
@@ -56,9 +55,11 @@ class Table:
     def error(self, row: Any, name: str, problem: str) -> InputError:
         return InputError(f"{self.name}, line {self.lines[row]}, column {name}: {problem}")
 
-    def is_numeric(self, name: str) -> bool:
+    def is_numeric(self, name: str, wholly: bool = False) -> bool:
         """Whether a column is meant as numbers: a fair share of its cells look like them."""
         column = self._column(name)
+        if wholly:  # plain whole or decimal numbers, and nothing else
+            return all(re.fullmatch(r"|-?(0|[1-9]\d*)([.,]\d+)?", x) for x in set(column.tolist()))
         cells = [
             cell for cell in column[:: 1 + len(column) // 2000].tolist() if cell not in _MISSING
         ]

@@ -65,6 +65,18 @@ class Results:
         """Each result beside its published value, with a z-score."""
         return published.beside_published(self._summary, self.study)
 
+    def cost(self) -> pd.DataFrame:
+        """The mean milliseconds that a call of each method took, in each scenario."""
+        return pd.DataFrame(
+            {
+                **scenario.levels,
+                "method": method,
+                "milliseconds": 1e3 * self.store.seconds_per_call(entry.key),
+            }
+            for scenario in self.study.scenarios
+            for method, entry in scenario.methods.items()
+        )
+
     def reader(self, failures: Failures | None = None) -> Reader:
         return Reader(self.store, failures or self.layout.failures, self.layout.null)
 

@@ -4,6 +4,7 @@ import math
 import statistics
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -54,7 +55,9 @@ def suitable_digits(records: Sequence[Record], name: str) -> int:
     errors = [e for r in records if 1e-9 * max(sizes) < (e := r[f"{name}_mcse"]) < math.inf]
     if max(sizes) < 1e-13 and not errors:
         return 3
-    return max(0, math.ceil(-math.log10(statistics.median_low(errors or [min(sizes) / 500]))))
+    # Past four significant digits, more precision only makes a table harder to read.
+    unit = max(statistics.median_low(errors or [min(sizes) / 100]), min(sizes) / 1000)
+    return max(0, math.ceil(-math.log10(unit)))
 
 
 def off_nominal(record: Record) -> bool:
@@ -131,22 +134,28 @@ def _digits(records: list[Record], name: str, layout: Layout) -> int:
 
 
 def main_table(summary: pd.DataFrame, pivot: Pivot, layout: Layout, names: Sequence[str]) -> Table:
-    def cells(records: list[Record]) -> list[str]:
+    def cells(records: list[Record], names: Sequence[str] = names) -> list[str]:
         digits = {name: _digits(records, name, layout) for name in names}
-        return [
-            _bracketed(
-                [
-                    number(r[m], digits[m]) + MARK * (m == "coverage" and off_nominal(r))
-                    for m in names
-                ]
+
+        def text(record: Record, name: str) -> str:
+            return number(record[name], digits[name]) + MARK * (
+                name == "coverage" and off_nominal(record)
             )
-            for r in records
-        ]
+
+        return [_bracketed([text(record, name) for name in names]) for record in records]
 
     needed = [*names, *(f"{name}_mcse" for name in names), "coverage_lower", "coverage_upper"]
     columns = [*pivot.rows, *pivot.columns, "replications", "failures", "nominal", *needed]
-    title = _capital(_bracketed([measures.TITLES[name] for name in names]))
-    table = pivot.table(title, summary[list(dict.fromkeys(columns))], cells)
+    titles, frame = [measures.TITLES[name] for name in names], summary[list(dict.fromkeys(columns))]
+    if pivot.columns:
+        table = pivot.table(_capital(_bracketed(titles)), frame, cells)
+    else:  # nothing else goes across, so the measures do
+        table, *others = (
+            pivot.table("Results", frame, partial(cells, names=[name])) for name in names
+        )
+        table.header[table.labels :] = titles
+        for row, *more in zip(table.rows, *(other.rows for other in others), strict=True):
+            row += [other[-1].partition(" [")[0] for other in more]
     table.notes = _notes(summary, layout, names)
     return table
 
@@ -220,3 +229,12 @@ def published_tables(
         )
 
     return [one(name) for name in MEASURES if f"{name}_z" in compared and len(compared)]
+
+
+def cost_table(cost: pd.DataFrame, factors: Mapping[str, list[Level]]) -> Table:
+    frame = cost.assign(estimand="", failures=0)
+    return Pivot(frame, factors, Layout()).table(
+        "Milliseconds for one call, on the machine that ran the study",
+        frame,
+        lambda records: [f"{r['milliseconds']:.3g}" for r in records],
+    )

@@ -24,6 +24,9 @@ def write_report(results: Results, every_figure: bool = True) -> None:
     if results.study.published:
         frames["published"] = results.published()
         found["published"] = tables.published_tables(frames["published"], summary, pivot, layout)
+    if layout.cost:
+        frames["cost"] = results.cost()
+        found["cost"] = [tables.cost_table(frames["cost"], results.study.factors)]
     texts = {"summary.csv": formats.spreadsheet(summary)}
     for name, group in found.items():
         texts[f"{name}.md"] = "\n".join(map(formats.markdown, group))

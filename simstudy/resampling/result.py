@@ -209,7 +209,7 @@ class BootstrapResult:
 
     def _caveats(self, j: int) -> list[str]:
         count, (below, above) = len(self.replicates), self._sides[j]
-        notes = [f"{self.dropped} resamples were dropped: singular or not finite"] * (
+        notes = [f"{self.dropped} resamples were dropped: singular, or with no result"] * (
             self.dropped > 0
         )
         tied = 1 - (below + above) / count
@@ -217,7 +217,7 @@ class BootstrapResult:
             notes.append("degenerate: every replicate equals the estimate")
         elif not (below and above) and tied >= _LARGE_ATOM and not self._rescaled:
             notes.append(
-                f"the estimate is at the edge of its replicates, and {tied:.0%} of them equal it: "
+                "the estimate is at the edge of its replicates, and many of them equal it: "
                 "the bootstrap fails for such statistics"
             )
         return notes
@@ -275,7 +275,10 @@ class BootstrapResult:
         return vars(self) | kept
 
     def plot(self, kind: str | None = None, level: float = 0.95, axes: Any = None) -> Any:
-        """Draw each component's distribution with its interval, and return the figure."""
-        from simstudy.resampling.plot import plot_distribution
+        """Draw each component's distribution with its interval, on a new figure or on `axes`."""
+        from simstudy.resampling import plot
 
-        return plot_distribution(self, KINDS[self._kind(kind)], level, axes)
+        if axes is None:
+            return plot.plot_distributions({"": self}, kind, level)
+        plot.draw(self, kind, level, axes)
+        return np.ravel(axes)[0].figure

@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from simstudy.arrays import Floats
+from simstudy.arrays import Bools, Floats, Ints
 from simstudy.robust.design import Design
 from simstudy.robust.kernels import descend, screen
 from simstudy.robust.starts import elemental_starts
 
 _KEEP = 5  # candidates taken to convergence
-_SUBSET = 2000  # rows that the search looks at, unless there are many coefficients
+_LARGE = 2000  # rows, past which the search runs on subsets
+_SUBSETS = 5
+_SUBSET_ROWS = 400  # or 10 for each coefficient
 
 
 def s_estimate(
@@ -21,23 +23,34 @@ def s_estimate(
     p, n = len(design.back), design.z.shape[1]
     # Where exactly `target` residuals are not 0, every small scale is a root: take the least.
     target *= 1 + 1e-12
-    size = max(_SUBSET, 20 * p)
-    z = design.z if n <= size else _subset(design.z, size, rng)
-    share = z.shape[1] / n
-    fits = screen(z, elemental_starts(z, rng.random((starts, p))), target * share, _KEEP)
-    converged = np.empty(len(fits), bool)
-    descend(z, fits, target * share, design.rounding, converged)
-    if n > size:
+
+    def search(z: Floats) -> Floats:
+        candidates = elemental_starts(z, rng.random((starts, p)))
+        return screen(z, candidates, target * z.shape[1] / n, _KEEP)
+
+    def converge(z: Floats, fits: Floats) -> Bools:
+        converged = np.empty(len(fits), bool)
+        descend(z, fits, target * z.shape[1] / n, design.rounding, converged)
+        return converged
+
+    size = max(_SUBSET_ROWS, 10 * p)
+    if n <= max(_LARGE, _SUBSETS * size):
+        fits = search(design.z)
+    else:  # every subset gets all the starts, and their best meet on the subsets' union
+        drawn = rng.choice(n, (_SUBSETS, size), replace=False)
+        subsets = [_completed(design.z[:p], rows, rng) for rows in drawn]
+        found = np.vstack([search(design.z.take(rows, axis=1)) for rows in subsets])
+        union = design.z.take(np.unique(np.concatenate(subsets)), axis=1)
+        fits = screen(union, found[:, :p].T.copy(), target * union.shape[1] / n, _KEEP)
+        converge(union, fits)
         fits = fits[fits[:, p] > 0]  # the distinct minima
-        descend(design.z, fits, target, design.rounding, converged)
+    converged = converge(design.z, fits)
     best = fits[:, p].argmax()
     return fits[best], converged.item(best)
 
 
-def _subset(z: Floats, size: int, rng: np.random.Generator) -> Floats:
-    """Random rows, with those that they represent badly, such as a factor's rare levels."""
-    x = z[:-1]
-    rows = rng.choice(z.shape[1], size, replace=False)
+def _completed(x: Floats, rows: Ints, rng: np.random.Generator) -> Ints:
+    """`rows`, and some of those that they represent badly, such as a factor's rare levels."""
     for _ in range(len(x)):
         # Rows of length 1, so that far leverage points do not count as badly represented.
         directions = x[:, rows] / np.maximum(np.linalg.norm(x[:, rows], axis=0), 1e-300)
@@ -51,4 +64,4 @@ def _subset(z: Floats, size: int, rng: np.random.Generator) -> Floats:
         if not len(missed := np.flatnonzero(share > 0.1)):
             break
         rows = np.append(rows, rng.permutation(missed)[: 10 * thin.sum()])
-    return np.ascontiguousarray(z[:, rows])
+    return rows

@@ -73,6 +73,11 @@ class Store:
         asked = [(e.key, s.replications) for s in self.study.scenarios for e in s.methods.values()]
         return sum(n for _, n in asked), sum(ranges.size(self._done(*one)) for one in asked)
 
+    def seconds_per_call(self, key: str) -> float:
+        held = [self.parts[i].series[key] for i in self._parts_of.get(key, ())]
+        calls = sum(ranges.size(holding.ranges) for holding in held)
+        return sum(holding.seconds for holding in held) / calls if calls else float("nan")
+
     def versions(self) -> dict[str, list[str]]:
         """Every version of each library that computed some of the study's rows."""
         found: dict[str, dict[str, None]] = {}

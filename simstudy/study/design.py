@@ -17,7 +17,7 @@ from simstudy.study.yamlfile import Place
 MAX_SCENARIOS = 100_000
 _COUNTS = ("replications", "failures", "flagged", "infinite", "nominal")
 _RESULT_COLUMNS = {*COLUMNS, *_COUNTS, *MEASURES, *(f"{name}_mcse" for name in MEASURES)}
-_RESULT_COLUMNS |= {"coverage_lower", "coverage_upper"}
+_RESULT_COLUMNS |= {"coverage_lower", "coverage_upper", "reference", "milliseconds"}
 
 Factors = dict[str, dict[Level, Any]]  # each factor's values, by label
 Levels = dict[str, Level]  # a scenario: each factor's label

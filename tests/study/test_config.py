@@ -84,7 +84,7 @@ def test_reads_what_pyyaml_writes(value, flow):
         ("  n: [30, 50]", "  n: [30]\n  width: [1]", 6, "column of the results"),
         ("  n: [30, 50]", "  n: [30]\n  eror: [1]", 6, "Did you mean 'errors'"),
         ("  n: [30, 50]", "\tn: [30]", 5, "no tabs"),
-        ("  coefficients: [0, 1]\n", "", 6, "needs `coefficients`"),
+        ("  n: [30, 50]", "  p: [2]", 6, "needs `n`"),
         ("[0, 1]", "[0, 1]\n  fixed_predictors: no", 9, "boolean"),
         ("[0, 1]", "!!python/object:os.system x", 8, "not supported"),
         ("[0, 1]", "&a [*a]", 8, "contains it"),

@@ -39,7 +39,13 @@ def zip_plot(results: "Results") -> Plot:
         centile = (np.arange(count) + 0.5) / count
         chosen = np.lexsort((distance, missed))[(centile * len(truth)).astype(int)]
         colours = np.where(missed[chosen], "#8C2D04", FILL).tolist()
-        axes.hlines(100 * centile, *ends[:, chosen], colors=colours, linewidth=min(2, 130 / count))
+        axes.hlines(
+            100 * centile,
+            *ends[:, chosen],
+            colors=colours,
+            linewidth=min(2, 130 / count),
+            capstyle="projecting",
+        )
         axes.axvline(0, color="black", linewidth=0.7)
         axes.axhline(100 * rows.nominal.iloc[0], color="black", linestyle="--", linewidth=0.7)
         axes.set(xlim=(-reach, reach), ylim=(0, 101), yticks=[0, 50, 100])
@@ -54,13 +60,16 @@ def zip_plot(results: "Results") -> Plot:
 def distribution_plot(results: "Results") -> Plot:
     frame, note = one_estimand(results.summary().dropna(subset="empirical_se"))
     factors = list(results.study.factors)
-    # Methods that differ only in their intervals share a panel.
-    same = [*factors, "_same"]
-    frame = frame.assign(_same=[f"{r.bias:.6g} {r.empirical_se:.6g}" for r in frame.itertuples()])
-    frame["method"] = frame.groupby(same, sort=False)["method"].transform(", ".join)
-    frame = frame.drop_duplicates(same)
-    if frame["method"].nunique() == 1:
-        note = "; ".join(filter(None, (frame["method"].iloc[0], note)))
+    distinct: list[pd.DataFrame] = []
+    for _, rows in frame.groupby("method", sort=False):
+        if not any(_alike(rows, other, factors) for other in distinct):
+            distinct.append(rows)
+    if len(distinct) < frame["method"].nunique():
+        alone = f"{distinct[0]['method'].iloc[0]}; " * (len(distinct) == 1)
+        note = "; ".join(
+            filter(None, (f"{alone}methods whose estimates look the same are left out", note))
+        )
+    frame = pd.concat(distinct).sort_index()
     figure, panels = grid(frame, [*factors, "method"], 1.7, note)
     centred = False
     for axes, rows in panels:
@@ -84,3 +93,11 @@ def distribution_plot(results: "Results") -> Plot:
         "estimate, less the truth where that varies" if centred else "estimate",
         "density",
     )
+
+
+def _alike(one: pd.DataFrame, other: pd.DataFrame, factors: list[str]) -> bool:
+    """As are methods that differ only in their intervals."""
+    if one[factors].to_numpy().tolist() != other[factors].to_numpy().tolist():
+        return False
+    gaps = one[["bias", "empirical_se"]].to_numpy() - other[["bias", "empirical_se"]].to_numpy()
+    return bool((abs(gaps) <= 0.01 * one[["empirical_se"]].to_numpy()).all())

@@ -83,8 +83,11 @@ def styles(frame: pd.DataFrame) -> dict[str, dict[str, Any]]:
 def finish(figure: Plot, entries: dict[str, dict[str, Any]], x: str = "", y: str = "") -> Plot:
     """Add the legend, under the figure's note, and the labels that all panels share."""
     labels = [wrapped(label, 32) for label in entries]
-    longest = max((len(line) for label in labels for line in label.splitlines()), default=0)
-    columns = max(1, int(figure.get_figwidth() / (0.85 + 0.08 * longest)))
+    widths = [
+        0.8 + 0.068 * max(map(len, label.splitlines()), default=0) for label in labels
+    ]  # inches
+    room = figure.get_figwidth()
+    columns = max(1, len(labels) if sum(widths) < room else int(room / max(widths)))
     rows = math.ceil(len(labels) / columns)
     title = wrapped(figure.note, int(12 * figure.get_figwidth())) or None
     if entries or title:

@@ -1,0 +1,49 @@
+"""From the arguments of `simstudy boot` to the data sets that it resamples."""
+
+from typing import Any
+
+import pandas as pd
+
+from simstudy.datafile import read_table
+from simstudy.errors import InputError
+
+Groups = dict[str, tuple[Any, dict[str, Any]]]  # by title: the data, and its strata or clusters
+
+
+def read_groups(
+    file: str,
+    columns: str,
+    by: str | None,
+    design: dict[str, str],
+    two_samples: bool,
+    sheet: str | None,
+    decimal: str | None,
+) -> tuple[Groups, list[str]]:
+    names = [name.strip() for name in columns.split(",")]
+    labels = [name for name in (by, *design.values()) if name]
+    table = read_table(file, names + labels, sheet=sheet, decimal=decimal)
+    names = [columns] if table.has(columns) else names  # a name with a comma in it
+    if len({*names, *labels}) < len(names) + len(labels):
+        raise InputError("a column is named twice")
+    if two_samples and not by and len(names) == 2:  # side by side, perhaps of unequal length
+        first, second = (table.select([name])[1][name] for name in names)
+        title = f"{names[0]} ({len(first)} rows) less {names[1]} ({len(second)} rows), as independent samples"
+        return {title: ((first, second), design)}, table.notes
+    frame = pd.DataFrame(table.select(names + labels, labels)[1])
+    parts = dict(iter(frame.groupby(by, sort=False))) if by else {"": frame}
+    shown = ", ".join(names)
+    if two_samples:
+        if len(parts) != 2:
+            found = f"{by} has {len(parts)} groups" if by else "give two columns, or one with --by"
+            raise InputError(f"mean_difference needs two samples: {found}")
+        title = " less ".join(f"{by} = {group} ({len(rows)} rows)" for group, rows in parts.items())
+        return {
+            f"{shown}: {title}": (tuple(rows[names] for rows in parts.values()), design)
+        }, table.notes
+    return {
+        f"{shown}{f', {by} = {group}' * bool(by)} ({len(rows)} rows)": (
+            rows[names],
+            {k: rows[v] for k, v in design.items()},
+        )
+        for group, rows in parts.items()
+    }, table.notes

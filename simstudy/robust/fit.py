@@ -1,0 +1,187 @@
+"""An MM fit, and what can be asked of it."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from simstudy.arrays import Floats, Seed
+from simstudy.errors import InputError, OptionError, suggest
+from simstudy.resampling.intervals import normal_interval
+from simstudy.resampling.result import BootstrapResult, check_resamples
+from simstudy.robust.design import Design
+from simstudy.robust.frb import Linearisation, ScaleTerm, fast_robust_bootstrap
+from simstudy.text import number_table
+
+if TYPE_CHECKING:
+    from simstudy.robust.summary import Summary
+
+_EXACT = "exact fit: most rows lie on one plane, so the scale is 0 and there is no inference"
+_FLAT = "the rows that keep a weight do not determine every coefficient, so there is no inference"
+
+
+class Model(NamedTuple):
+    """How the user's data became the design."""
+
+    intercept: bool
+    rows: Any = None  # the labels of the rows used, if not 0, 1, ...
+    left_out: int = 0  # rows with a missing value
+    encode: Callable[[Any], Floats] | None = None  # new data to x, under a formula
+
+
+@dataclass(repr=False, eq=False)
+class MMFit:
+    names: tuple[str, ...]
+    coef: Floats
+    covariance: Floats  # asymptotic
+    scale: float
+    s_coef: Floats
+    residuals: Floats
+    weights: Floats
+    converged: bool
+    model: Model
+    _design: Design
+    _refit: Callable[..., "MMFit"]
+    _linear: Linearisation | None
+
+    @property
+    def exact_fit(self) -> bool:
+        return self.scale == 0
+
+    @property
+    def se(self) -> Floats:
+        """Asymptotic standard errors. A missing one is NaN, and `flags` says why."""
+        return standard_errors(self.covariance.diagonal())
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        flags = [] if self.converged else ["the fit did not converge"]
+        if self._linear is None:
+            return (*flags, _EXACT if self.exact_fit else _FLAT)
+        variances = zip(self.names, self.covariance.diagonal().tolist(), strict=True)
+        problem = "the asymptotic variance of {} is not positive, so it has no standard error"
+        return (*flags, *(problem.format(name) for name, variance in variances if not variance > 0))
+
+    @property
+    def fitted(self) -> Floats:
+        return self._design.z[-1] - self.residuals  # type: ignore[no-any-return]
+
+    @property
+    def rows(self) -> Any:
+        """The label of each row used: a DataFrame's index, or its position."""
+        return np.arange(len(self.weights)) if self.model.rows is None else self.model.rows
+
+    @property
+    def influence(self) -> Floats:
+        """(n, p): the derivative of the coefficients with respect to each row's weight."""
+        return self._linearisation().influence.T
+
+    def _linearisation(self) -> Linearisation:
+        if self._linear is None:
+            raise InputError(self.flags[-1])
+        return self._linear
+
+    def interval(self, level: float = 0.95) -> tuple[Floats, Floats]:
+        """The asymptotic (AV) interval of each coefficient."""
+        return normal_interval(self.coef, self.se, level)
+
+    def frb(
+        self, resamples: int = 999, *, scale_term: ScaleTerm = "exact", rng: Seed = None
+    ) -> BootstrapResult:
+        """The fast and robust bootstrap of the coefficients.
+
+        `scale_term="published"` reverses the sign of the scale's effect, as Bussi, Marí and
+        Méndez print it. It is wrong under skewed errors: use it only to reproduce their table.
+        """
+        return fast_robust_bootstrap(
+            self.names, self.coef, self._linearisation(), resamples, scale_term, rng
+        )
+
+    def bootstrap(self, resamples: int = 999, *, rng: Seed = None) -> BootstrapResult:
+        """The classical bootstrap: the whole search and fit again, on each resample of the rows."""
+        check_resamples(resamples)
+        influence, rng, z = self.influence, np.random.default_rng(rng), self._design.z
+        replicates = []
+        for _ in range(resamples):
+            rows = z.take(rng.integers(z.shape[1], size=z.shape[1]), axis=1)
+            try:
+                refit = self._refit(rows[:-1].T, rows[-1], rng=rng)
+            except InputError:  # singular
+                continue
+            if refit.converged:
+                replicates.append(self._design.back.dot(refit.coef))
+        dropped, given = resamples - len(replicates), partial(np.asarray, influence)
+        return BootstrapResult(
+            self.coef, replicates, names=self.names, dropped=dropped, influence=given
+        )
+
+    def design(self, new: Any) -> Floats:
+        """The rows that multiply `coef`, for new x or, under a formula, a new DataFrame."""
+        k = len(self.coef) - self.model.intercept
+        if self.model.encode is not None:
+            new = self.model.encode(new)
+        elif set(names := self.names[self.model.intercept :]) <= set(getattr(new, "columns", ())):
+            new = new[list(names)] if k else new
+        x = np.asarray(new, float)
+        x = x.reshape((-1, 1) if k == 1 else (1, -1)) if x.ndim < 2 else x
+        if x.shape[1:] != (k,):
+            raise InputError(
+                f"the fit has {k} predictors, and the new data has the shape {x.shape}"
+            )
+        return np.column_stack([np.ones(len(x)), x]) if self.model.intercept else x
+
+    def predict(self, new: Any = None) -> Floats:
+        """Fitted values. For their intervals, use `combination(fit.design(new))`."""
+        return self.fitted if new is None else self.design(new) @ self.coef
+
+    def summary(
+        self,
+        method: str = "frb",
+        *,
+        interval: str = "bca",
+        level: float = 0.95,
+        resamples: int = 1999,
+        rng: Seed = None,
+    ) -> "Summary":
+        """Standard errors, intervals and p-values by "frb", "av" or the classical "bootstrap"."""
+        from simstudy.robust.summary import summarise
+
+        return summarise(self, None, self.names, method, interval, level, resamples, rng)
+
+    def combination(
+        self,
+        weights: Mapping[str, float] | ArrayLike,
+        method: str = "frb",
+        *,
+        interval: str = "bca",
+        level: float = 0.95,
+        resamples: int = 1999,
+        rng: Seed = None,
+    ) -> "Summary":
+        """As `summary`, for linear combinations: weights by name, or a row of them for each."""
+        from simstudy.robust.summary import summarise
+
+        if isinstance(weights, Mapping):
+            for name in weights.keys() - set(self.names):
+                raise OptionError(
+                    "weights", f"there is no coefficient {name!r}. {suggest(name, self.names)}"
+                )
+            weights = [weights.get(name, 0.0) for name in self.names]
+        matrix = np.atleast_2d(np.asarray(weights, float))
+        if matrix.shape[1:] != self.coef.shape or not np.isfinite(matrix).all():
+            raise OptionError("weights", f"needs a number for each of {', '.join(self.names)}")
+        names = [f"[{i}]" for i in range(len(matrix))]
+        return summarise(self, matrix, names, method, interval, level, resamples, rng)
+
+    def __repr__(self) -> str:
+        title = f"MM regression on {len(self.weights):,} rows, scale {self.scale:.6g}"
+        table = number_table(self.names, {"estimate": self.coef, "se": self.se})
+        return "\n".join([title, table, *(f"Warning: {flag}" for flag in self.flags)])
+
+
+def standard_errors(variances: Floats) -> Floats:
+    return np.array([math.sqrt(v) if v > 0 else math.nan for v in variances.tolist()])

@@ -1,0 +1,123 @@
+"""From a formula and a DataFrame to x and y, through formulaic."""
+
+import re
+import warnings
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from formulaic import model_matrix
+from formulaic.errors import DataMismatchWarning, FormulaicError
+
+from simstudy.arrays import Floats
+from simstudy.errors import InputError, suggest
+from simstudy.robust.design import MAX_COEFFICIENTS
+from simstudy.robust.fit import Model
+
+# A name, bare or in backticks, that is no function, module, keyword argument or quoted text.
+_VARIABLE = re.compile(
+    r"""'[^']*'|"[^"]*"|(?P<factor>\bC\(\s*)?(?:`(?P<quoted>[^`]+)`|(?<![\w.])(?P<bare>[^\W\d][\w.]*+)(?!\s*\(|\s*=[^=]))"""
+)
+_CONSTANTS = re.compile(
+    r"(np|contr)\..*|True|False|None|Treatment|Sum|Helmert|Poly|Diff|and|or|not|in|if|else"
+)
+
+
+def variables(formula: str, columns: Sequence[str]) -> dict[str, bool]:
+    """The columns that a formula names, and whether each is inside `C()`. A dot names them all."""
+    found: dict[str, bool] = {}
+    for match in _VARIABLE.finditer(formula):
+        name = match["quoted"] or match["bare"]
+        if name and (name in columns or not _CONSTANTS.fullmatch(name)):
+            found[name] = found.get(name, False) or bool(match["factor"])
+    if re.search(r"[~+(]\s*\.\s*($|[-+)*:])", formula):
+        spelt = {name.casefold() for name in found}
+        found |= {name: False for name in columns if name and name.casefold() not in spelt}
+    return found
+
+
+def _matrices(spec: Any, frame: pd.DataFrame) -> Any:
+    try:
+        with (
+            np.errstate(all="ignore"),
+            warnings.catch_warnings(action="error", category=DataMismatchWarning),
+        ):
+            return model_matrix(spec, frame, context={}, na_action="ignore")
+    except (FormulaicError, DataMismatchWarning, SyntaxError, TypeError, ValueError) as error:
+        problem = re.sub(r"\x1b\[[\d;]*m", "", str(error)).partition("\n")[0]
+        raise InputError(f"the formula cannot be used: {problem}") from None
+
+
+def _finite(matrix: pd.DataFrame) -> Floats:
+    values = matrix.to_numpy(float)
+    if not (good := np.isfinite(values)).all():
+        row, column = np.argwhere(~good)[0]
+        where = f"{matrix.index.name or 'row'} {matrix.index[row]}"
+        raise InputError(f"{matrix.columns[column]} is {values[row, column]} in {where}")
+    return values
+
+
+def _used(frame: Any, names: Sequence[str]) -> pd.DataFrame:
+    frame = pd.DataFrame(frame)
+    for name in names:
+        if name not in frame:
+            raise InputError(f"the data has no column {name!r}. {suggest(name, map(str, frame))}")
+    return frame[list(names)]  # type: ignore[no-any-return]
+
+
+def from_formula(
+    formula: str, data: Any, intercept: bool
+) -> tuple[Floats, Floats, list[str], Model]:
+    if (
+        not hasattr(data, "keys")
+        or not formula.partition("~")[2].strip()
+        or formula.lstrip()[0] == "~"
+    ):
+        raise InputError('give a formula with a response, such as "y ~ x1 + x2", and a DataFrame')
+    named = variables(formula, [str(name) for name in data])
+    frame = _used(data, list(named)).dropna()
+    for name, column in frame.items():
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            frame[name] = column.cat.remove_unused_categories()
+        elif column.dtype.kind == "O" and not named[str(name)]:
+            numbers = pd.to_numeric(column, errors="coerce")
+            if numbers.notna().mean() >= 0.25 and numbers.isna().any():
+                row = numbers.isna().argmax()
+                raise InputError(
+                    f"{name} is {column.iloc[row]!r} in row {frame.index[row]}, not a number"
+                )
+            frame[name] = numbers if numbers.notna().all() else column
+        if (
+            named[str(name)] or frame[name].dtype.kind == "O"
+        ) and column.nunique() > MAX_COEFFICIENTS:
+            raise InputError(
+                f"{name} has {column.nunique():,} levels, and a fit takes {MAX_COEFFICIENTS} coefficients"
+            )
+    y, x = _matrices(formula if intercept else f"{formula} - 1", frame)
+    if y.shape[1] != 1:
+        raise InputError(f"the response must be one numeric column, not {', '.join(y.columns[:4])}")
+    intercept = "Intercept" in x.columns[:1]
+    predictors = list(
+        variables(formula.partition("~")[2], []).keys()
+        | (named.keys() - variables(formula.partition("~")[0], []).keys())
+    )
+    encode = partial(
+        _encode, x.model_spec, [name for name in named if name in predictors], intercept
+    )
+    model = Model(intercept, frame.index, len(pd.DataFrame(data)) - len(frame), encode)
+    return (
+        _finite(x)[:, int(intercept) :],
+        _finite(y)[:, 0],
+        list(x.columns[int(intercept) :]),
+        model,
+    )
+
+
+def _encode(spec: Any, names: Sequence[str], intercept: bool, new: Any) -> Floats:
+    frame = _used(new, names)
+    x = _matrices(spec, frame[complete := frame.notna().all(axis=1).to_numpy()])
+    rows = np.full((len(frame), x.shape[1]), np.nan)
+    rows[complete] = _finite(x)
+    return rows[:, int(intercept) :]

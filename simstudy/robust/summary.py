@@ -1,0 +1,147 @@
+"""Inference from an MM fit, as a table."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from simstudy.arrays import Floats, Seed
+from simstudy.errors import InputError, OptionError, suggest
+from simstudy.resampling.intervals import normal_interval
+from simstudy.resampling.result import KINDS, BootstrapResult
+from simstudy.robust.fit import MMFit, standard_errors
+from simstudy.text import number_table, printable
+
+LOW_WEIGHT = 0.5  # about 2.5 scales from the fit
+_METHODS = ("frb", "av", "bootstrap")
+_MOST_ROWS = 20
+_BATCH = 32  # combinations at a time: memory must not grow with their number times n or B
+COLUMNS = ("estimate", "se", "lower", "upper", "p_value")
+
+
+@dataclass(repr=False, eq=False)
+class Summary:
+    """Each of `COLUMNS` has a value for each name. A p-value tests 0, and agrees with its interval."""
+
+    fit: MMFit
+    names: Sequence[str]
+    method: str  # in words
+    level: float
+    estimate: Floats
+    se: Floats
+    lower: Floats
+    upper: Floats
+    p_value: Floats
+    flags: list[str]
+    distribution: BootstrapResult | None  # of the coefficients
+    kind: str  # of its intervals
+    row_word: str = "row"
+
+    @property
+    def downweighted(self) -> Any:
+        """The positions of the rows with a low weight, furthest from the fit first."""
+        low = np.flatnonzero(self.fit.weights < LOW_WEIGHT)
+        return low[np.argsort(-abs(self.fit.residuals[low]), kind="stable")]
+
+    def to_frame(self) -> Any:
+        import pandas as pd
+
+        return pd.DataFrame({name: getattr(self, name) for name in COLUMNS}, index=self.names)
+
+    def plot(self) -> Any:
+        """Residuals, weights and the bootstrap distributions, as a matplotlib Figure."""
+        from simstudy.robust.plot import plot_fit
+
+        return plot_fit(self)
+
+    def __repr__(self) -> str:
+        fit, low = self.fit, self.downweighted
+        floor = 2 / (len(self.distribution.replicates) + 1) if self.distribution else 1e-16
+        columns: dict[str, Any] = {name: getattr(self, name) for name in COLUMNS[:-1]}
+        columns["p"] = [f"<={floor:.2g}" if p <= floor else f"{p:.3g}" for p in self.p_value]
+        lines = [
+            f"MM regression on {len(fit.weights):,} rows, scale {fit.scale:.6g}",
+            *[f"Left out {fit.model.left_out:,} rows with a missing value."]
+            * (fit.model.left_out > 0),
+            f"{100 * self.level:g}% intervals: {self.method}\n",
+            number_table(self.names, columns),
+            f"\nRows with a weight below {LOW_WEIGHT}: {len(low):,}",
+        ]
+        if len(shown := low[:_MOST_ROWS]):
+            lines[-1] += f"; the furthest {_MOST_ROWS} are" * (len(low) > _MOST_ROWS)
+            labels = [f"{self.row_word} {label}" for label in fit.rows[shown]]
+            weights = [f"{weight:.3f}" for weight in fit.weights[shown]]
+            lines.append(
+                number_table(labels, {"residual": fit.residuals[shown], "weight": weights})
+            )
+        return "\n".join([*lines, *(f"Warning: {printable(flag)}" for flag in self.flags)])
+
+
+def summarise(
+    fit: MMFit,
+    weights: Floats | None,
+    names: Sequence[str],
+    method: str,
+    kind: str,
+    level: float,
+    resamples: int,
+    rng: Seed,
+) -> Summary:
+    if (method := method.lower()) not in _METHODS:
+        raise OptionError("method", f"there is no {method!r}. {suggest(method, _METHODS)}")
+    matrix = np.eye(len(fit.coef)) if weights is None else weights
+    estimate, flags, result = matrix @ fit.coef, list(fit.flags), None
+    if method == "av" or fit._linear is None:
+        se = standard_errors(((matrix @ fit.covariance) * matrix).sum(axis=1))
+        p_value = np.array([math.erfc(z / math.sqrt(2)) for z in abs(estimate) / se])
+        columns, words = (
+            np.array([se, *normal_interval(estimate, se, level), p_value]),
+            "asymptotic variance",
+        )
+    else:
+        try:
+            result = (fit.frb if method == "frb" else fit.bootstrap)(resamples, rng=rng)
+        except InputError as error:
+            raise (
+                error
+                if isinstance(error, OptionError)
+                else InputError(f"{error}. Merge rare levels, or use the method av")
+            ) from None
+        parts, flags = [], flags[: not fit.converged]
+        for first in range(0, len(matrix), len(matrix) if weights is None else _BATCH):
+            part = result if weights is None else result.combine(matrix[first : first + _BATCH])
+            ends = part.interval(kind, level)
+            parts.append([part.se, *ends, part.p_value(0, kind)])
+            flags += [flag for flag in ends.flags if flag not in flags]
+        name = "fast and robust" if method == "frb" else "classical"
+        columns, words = (
+            np.hstack(parts),
+            f"{KINDS[kind.lower()]}, from {resamples:,} {name} bootstrap resamples",
+        )
+    if fit._linear is not None and (alone := _rests_on_one_row(fit, matrix)).any():
+        columns[:, alone] = np.nan
+        listed = ", ".join(np.array(names)[alone][:10])
+        flags.append(
+            f"{listed}: the fit passes through a lone row here, whose error it cannot see, so there is no inference"
+        )
+    se, lower, upper, p_value = columns
+    return Summary(
+        fit, names, words, level, estimate, se, lower, upper, p_value, flags, result, kind
+    )
+
+
+def _rests_on_one_row(fit: MMFit, matrix: Floats) -> Any:
+    """Which combinations depend on a row of leverage 1, such as a level's only one."""
+    z, weights = fit._design.z[:-1], fit.weights
+    suspects = z[:, abs(fit.residuals) < 1e-6 * fit.scale]
+    if not suspects.size:
+        return np.zeros(len(matrix), bool)
+    inverse = np.linalg.inv((z * weights) @ z.T)
+    pulls = inverse @ suspects
+    pulls = pulls[:, (suspects * pulls).sum(axis=0) > 1 - 1e-6]
+    directions = matrix @ fit._design.back
+    return ((directions @ pulls) ** 2).sum(axis=1) > 1e-6 * (
+        (directions @ inverse) * directions
+    ).sum(axis=1)

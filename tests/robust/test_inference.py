@@ -1,0 +1,110 @@
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from simstudy import InputError, catalog, datasets
+from simstudy.robust import mm_regression
+
+REAL = json.loads((Path(__file__).parent / "fixtures/real.json").read_text())
+
+
+@pytest.mark.parametrize("name", REAL)
+def test_real_data_equals_lmrob(name):
+    case = REAL[name]
+    fit = mm_regression(case["formula"], pd.read_csv(io.StringIO(case["csv"])), rng=0)
+    for key in ("coef", "scale", "se"):
+        assert_allclose(getattr(fit, key), case[key], rtol=1e-5)
+    assert fit.model.left_out == (42 if name == "airquality" else 0)
+
+
+@pytest.fixture
+def frame():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.uniform(1, 9, 60), "g": [*"abc"] * 20}, index=range(100, 160))
+    frame["y"] = np.log(frame.x) + (frame.g == "b") + 0.3 * rng.normal(size=60)
+    frame.loc[107, "y"] += 20
+    return frame
+
+
+@pytest.mark.parametrize("method", ["frb", "av", "bootstrap"])
+def test_summary(frame, method):
+    fit = mm_regression("y ~ np.log(x) + C(g)", frame, rng=0)
+    summary = fit.summary(method, resamples=499, level=0.9, rng=0)
+    assert ((summary.lower > 0) | (summary.upper < 0)).tolist() == (summary.p_value < 0.1).tolist()
+    assert len(set(summary.p_value < 0.1)) == 2
+    assert fit.rows[summary.downweighted[0]] == 107
+    assert "row 107" in repr(summary)
+    assert_allclose(summary.se, fit.se, rtol=0.3)
+    same = fit.combination({"np.log(x)": 2}, method, resamples=499, level=0.9, rng=0).to_frame()
+    assert_allclose(same.iloc[0], summary.to_frame().loc["np.log(x)"] * [2, 2, 2, 2, 1])
+
+
+def test_a_contrast_equals_the_coefficient_of_another_coding(frame):
+    one = mm_regression("y ~ x + g", frame, rng=0).combination({"g[T.c]": 1, "g[T.b]": -1}, rng=0)
+    other = mm_regression("y ~ x + C(g, Treatment('b'))", frame, rng=0).summary(rng=0)
+    assert_allclose(one.to_frame().iloc[0], other.to_frame().iloc[-1], rtol=1e-6)
+
+
+def test_predict(frame):
+    fit = mm_regression("y ~ center(x) + g", frame, rng=0)
+    assert_allclose(fit.predict(frame.drop(columns="y").iloc[4:6]), fit.fitted[4:6])
+    assert np.isnan(fit.predict({"x": [1, None], "g": ["a", "a"]})).tolist() == [False, True]
+    with pytest.raises(InputError, match="zebra"):
+        fit.predict({"x": [1], "g": ["zebra"]})
+    plain = mm_regression(frame[["x"]].assign(w=frame.x**2), frame.y, rng=0)
+    assert_allclose(plain.predict(pd.DataFrame({"w": [4], "x": [2]})), plain.coef @ [1, 2, 4])
+
+
+def test_the_classical_bootstrap_refits_each_resample():
+    data = datasets.load("law").to_numpy()
+    fit, rng = mm_regression(data[:, 0], data[:, 1], rng=0), np.random.default_rng(1)
+    expected = []
+    for _ in range(20):
+        rows = data[rng.integers(15, size=15)]
+        expected.append(mm_regression(rows[:, 0], rows[:, 1], rng=rng).coef)
+    assert_allclose(fit.bootstrap(20, rng=1).replicates, expected, rtol=1e-6)
+
+
+def test_a_level_with_one_row_gets_no_false_precision(frame):
+    frame.loc[110, "g"] = "lone"
+    for method in ("av", "frb"):
+        summary = mm_regression("y ~ x + g", frame, rng=0).summary(method, rng=0)
+        assert np.isnan(summary.lower).tolist() == [name == "g[T.lone]" for name in summary.names]
+        assert "lone row" in summary.flags[-1]
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [
+        ("y ~ xx", "no column 'xx'. Did you mean 'x'"),
+        ("y ~ np.log(x - 5)", "is nan in row 10"),
+        ("y ~ x + I(2 * x)", r"column I\(2 \* x\) is constant, or a copy"),
+        ("g ~ x", "one numeric column"),
+        ("x + g", "with a response"),
+        ("y ~ x + (g", "cannot be used"),
+    ],
+)
+def test_bad_formulas(frame, formula, message):
+    with pytest.raises(InputError, match=message):
+        mm_regression(formula, frame)
+
+
+def test_a_stray_text_does_not_make_a_factor(frame):
+    frame["x"] = frame.x.astype(object).mask(frame.index == 104, "?")
+    with pytest.raises(InputError, match=r"x is '\?' in row 104"):
+        mm_regression("y ~ x", frame)
+
+
+def test_the_mm_location_is_what_the_intercept_estimates():
+    rng = np.random.default_rng(0)
+    sample = catalog.linear_model(
+        rng, rng, 200_000, [5, 1], errors="expon", intercept_truth="mm_location"
+    )
+    fit = mm_regression(*sample.data, rng=0)
+    assert abs(fit.coef[0] - sample.truth["beta0"]) < 3.3 * fit.se[0] < 0.01
+    assert 5.5 < sample.truth["beta0"] < 6
