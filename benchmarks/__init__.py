@@ -1,1 +1,1 @@
-"""Benchmarks beside other tools. Run them with `make bench`, on a machine that is otherwise idle."""
+"""Benchmarks beside other tools. Run them with `make bench`, on an idle machine."""

@@ -5,7 +5,7 @@ from importlib import import_module
 
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"  # for R as well
 
-PARTS = ("robust", "search", "table1")
+PARTS = ("robust", "search", "table1", "bootstrap", "schemes", "engine", "report", "files", "peak")
 
 if unknown := set(sys.argv[1:]) - set(PARTS):
     sys.exit(f"There is no benchmark {unknown.pop()}. Choose from: {', '.join(PARTS)}")

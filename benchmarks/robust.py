@@ -1,15 +1,22 @@
 """MM fits beside robustbase's lmrob.fit, on one core and the same data, both with 500 starts."""
 
+import sys
+
 import numpy as np
 
-from benchmarks.common import heading, r_has, row, run_r, seconds
+from benchmarks.common import heading, process, r_has, row, run_r, seconds
 from simstudy.robust import mm_regression
 
 SHAPES = [
     *((n, 4, "t3") for n in (30, 50, 100)),
     *((21, 1, "t3"), (17, 2, "t3"), (333, 2, "t3"), (77, 7, "t3"), (301, 30, "t3")),
     *((151, 9, "dummies"), (1999, 25, "dummies"), (99, 5, "45% outliers"), (2501, 3, "t3")),
-    *((1000, 10, "30% leverage"), (10_000, 10, "30% leverage"), (2000, 50, "t3")),
+    *(
+        (1000, 10, "30% leverage"),
+        (4000, 20, "30% leverage"),
+        (10_000, 10, "30% leverage"),
+        (2000, 50, "t3"),
+    ),
     *((2000, 50, "30% leverage"), (100_000, 20, "30% leverage"), (1_000_000, 10, "30% leverage")),
 ]
 
@@ -25,7 +32,8 @@ for (i in seq_along(fits)) {
   # lmrob's own figure is not quite the scale of its S residuals, so solve for that.
   s_fit <- if (is.null(fits[[i]]$init.S)) fits[[i]] else fits[[i]]$init.S
   r <- y[i, ] - designs[[i]] %%*%% s_fit$coefficients
-  equation <- function(s) sum(Mchi(r / s, 1.54764, "bisquare")) - (length(r) - ncol(designs[[i]])) / 2
+  equation <- function(s)
+    sum(Mchi(r / s, 1.54764, "bisquare")) - (length(r) - ncol(designs[[i]])) / 2
   say(uniroot(equation, fits[[i]]$scale * c(0.5, 2), tol = 1e-10)$root)
   say(max(abs(fits[[i]]$coefficients - 1)))
 }
@@ -59,13 +67,29 @@ def lmrob(
     return found[0], found[1::2], found[2::2]
 
 
+MEMORY = """
+import numpy as np
+from simstudy.robust import mm_regression
+data = np.random.default_rng(0).normal(size=(%d, %d))
+mm_regression(data[:, 1:], data[:, 0]).frb(999).interval()
+"""
+
+
 def main() -> None:
+    heading(
+        "A fit and 999 FRB resamples, whole process", "n", "p", "seconds", "MB", "5 x data + 400 MB"
+    )
+    for n, p in ((2000, 50), (100_000, 20), (1_000_000, 10)):
+        row(n, p, *process([sys.executable, "-c", MEMORY % (n, p)]), 40e-6 * n * p + 400)
     peer = r_has("robustbase")
     columns = "ms", "lmrob.fit ms", "ratio", "scale / lmrob's", "resisted", "lmrob resisted"
     heading("MM fit", "n", "p", "data", *columns)
     rng = np.random.default_rng(1)
     for n, p, kind in SHAPES:
-        sets = [simulate(rng, n, p, kind) for _ in range(max(1, min(200, 200_000 // (n * p))))]
+        sets = [
+            simulate(rng, n, p, kind)
+            for _ in range(max(1, min(200, 200_000 // (n * p)), 25 * (n == 4000)))
+        ]
         fits: list = []
 
         def fit_all(sets: list = sets, fits: list = fits) -> None:

@@ -35,7 +35,8 @@ for version, frame in versions.items():
         rows[version, method] = [*(upper - lower)[1:], fit.scale, np.round(milliseconds)]
 
 print(
-    f"\nWidths of 95% BCa intervals from {RESAMPLES:,} resamples; days {', '.join(map(str, outlying))} are the outliers"
+    f"\nWidths of 95% BCa intervals from {RESAMPLES:,} resamples; "
+    f"days {', '.join(map(str, outlying))} are the outliers"
 )
 columns = [*fit.names[1:], "scale", "ms"]
 print(

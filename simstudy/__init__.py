@@ -3,13 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from simstudy.version import __version__
+
 if TYPE_CHECKING:
     from simstudy.api import load, run
     from simstudy.contract import Estimate, Sample
     from simstudy.errors import InputError, OptionError, RunError
     from simstudy.report.results import Results, summarize
 
-__version__ = "0.1.0"
 __all__ = [
     "Estimate",
     "InputError",
@@ -17,6 +18,7 @@ __all__ = [
     "Results",
     "RunError",
     "Sample",
+    "__version__",
     "load",
     "run",
     "summarize",

@@ -1,4 +1,4 @@
-"""The lecture's values. Monte Carlo ones are checked against estimates from 50,000 draws or more."""
+"""The lecture's values. Monte Carlo ones are checked against those of 50,000 draws or more."""
 
 import subprocess
 import sys
@@ -20,11 +20,11 @@ EXACT = {
     "scor: covariance of vec, sta": "99.01202",
     **{
         f"scor: eigenvalue, {k + 1}": v
-        for k, v in enumerate("686.990 202.111 103.747 84.630 32.153".split())
+        for k, v in enumerate(["686.990", "202.111", "103.747", "84.630", "32.153"])
     },
     **{
         f"scor: component 1, {s}": v
-        for s, v in zip(SUBJECTS, "0.505 0.368 0.346 0.451 0.535".split(), strict=True)
+        for s, v in zip(SUBJECTS, ["0.505", "0.368", "0.346", "0.451", "0.535"], strict=True)
     },
     "scor: component 2, sta": "-0.548",
     "scor: first eigenvalue's share, estimate": "0.6191150",

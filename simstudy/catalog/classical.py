@@ -63,7 +63,7 @@ def mean_t(data: Any, level: float, null: float = 0.0) -> Estimate:
     """Student's interval for a mean; for two samples, Welch's for the difference."""
     samples = data if isinstance(data, tuple) else (data,)
     parts = [x.var(ddof=1) / len(x) for x in samples]
-    df = len(data) - 1
+    df: float = len(data) - 1
     if len(samples) == 2:
         df = sum(parts) ** 2 / sum(v**2 / (len(x) - 1) for v, x in zip(parts, samples, strict=True))
     estimate = samples[0].mean() - sum(x.mean() for x in samples[1:])
@@ -74,7 +74,7 @@ def normal_correlation(
     data: Floats, level: float, interval: Literal["fisher", "plain"] = "fisher"
 ) -> Estimate:
     """Normal theory for a correlation: se (1 - r^2) / sqrt(n - 3), and Fisher's z interval."""
-    r, spread = np.corrcoef(data[:, :2].T)[0, 1], 1 / math.sqrt(len(data) - 3)
+    r, spread = np.corrcoef(data[:, :2].T).flat[1], 1 / math.sqrt(len(data) - 3)
     se = (1 - r**2) * spread
     if interval == "plain":
         return Estimate(r, se, *normal_interval(r, se, level))

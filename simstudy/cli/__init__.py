@@ -10,10 +10,10 @@ from typing import Annotated
 
 import typer
 
-from simstudy import __version__
 from simstudy.cli import analysis, authoring, studies
 from simstudy.errors import InputError, RunError
 from simstudy.text import printable
+from simstudy.version import __version__
 
 app = typer.Typer(
     add_completion=False,

@@ -77,10 +77,14 @@ def list_() -> None:
     for name, function in sorted(builtins().items()):
         parameters = inspect.signature(function).parameters
         options = ", ".join(
-            "..." if p.kind == p.VAR_KEYWORD else k if p.default is p.empty else f"{k}={json.dumps(p.default)}"
+            "..."
+            if p.kind == p.VAR_KEYWORD
+            else k
+            if p.default is p.empty
+            else f"{k}={json.dumps(p.default)}"
             for k, p in parameters.items()
             if k not in ("data", "rng", "design_rng", "level")
-        )  # fmt: skip
+        )
         head = textwrap.fill(
             f"{name}({options})", 98, initial_indent="  ", subsequent_indent=" " * 10
         )
@@ -109,7 +113,7 @@ def check(
     found = forecast_of(plan, out or plan.origin.results, jobs)
     fixed = isinstance(plan.config.replications, int)
     lines = [
-        f"{plan.origin.shown} is valid, and each of its {len(plan.scenarios):,} scenarios was tried."
+        f"{plan.origin.shown} is valid: each of its {len(plan.scenarios):,} scenarios was tried."
     ]
     for name, levels in plan.factors.items():
         shown = ", ".join(map(level_text, list(levels)[:12])) + ", ..." * (len(levels) > 12)
@@ -121,7 +125,8 @@ def check(
         f"{found.coverage_mcse:.2g}; a bias, {found.replications**-0.5:.2g} empirical SEs.",
         *found.changes,
         f"To compute: {found.calls_left:,} of {found.calls:,} method calls, in about "
-        f"{timedelta(seconds=round(found.seconds + 0.5))} with {found.workers} worker(s), plus start-up.",
+        f"{timedelta(seconds=round(found.seconds + 0.5))} "
+        f"with {found.workers} worker(s), plus start-up.",
     ]
     for (method, message), _ in sorted(found.failures.items(), key=lambda item: -item[1])[:5]:
         lines.append(f"{method} failed in the trial: {message}")

@@ -27,10 +27,12 @@ def read_groups(
         raise InputError("a column is named twice")
     if two_samples and not by and len(names) == 2:  # side by side, perhaps of unequal length
         first, second = (table.select([name])[1][name] for name in names)
-        title = f"{names[0]} ({len(first)} rows) less {names[1]} ({len(second)} rows), as independent samples"
+        title = f"{names[0]} ({len(first)} rows) less {names[1]} ({len(second)} rows), unpaired"
         return {title: ((first, second), design)}, table.notes
     frame = pd.DataFrame(table.select(names + labels, labels)[1])
-    parts = dict(iter(frame.groupby(by, sort=False))) if by else {"": frame}
+    parts: dict[Any, pd.DataFrame] = (
+        dict(iter(frame.groupby(by, sort=False))) if by else {"": frame}
+    )
     shown = ", ".join(names)
     if two_samples:
         if len(parts) != 2:

@@ -67,7 +67,7 @@ def _workbook_rows(content: bytes, name: str, sheet: str | None, notes: list[str
             raise InputError(
                 f"{name} unpacks to over {MAX_BYTES:,} bytes, the limit for a data file"
             )
-    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
     if sheet is None:
         sheet = book.sheet_names[0]
         notes += [f"Read the first sheet, {sheet}, of {len(book.sheet_names)}."] * (

@@ -65,13 +65,19 @@ class Table:
         ]
         return 4 * sum(bool(NUMBERLIKE.fullmatch(cell)) for cell in cells) >= len(cells)
 
+    def texts(self, name: str) -> list[str]:
+        return self._column(name).tolist()  # type: ignore[no-any-return]
+
     def labels(self, name: str) -> Any:
         """Texts, with None for an empty cell."""
-        cells = self._column(name).tolist()
+        cells = self.texts(name)
         seen: dict[str, str] = {}
         for cell in dict.fromkeys(cells):
             if (first := seen.setdefault(folded(cell), cell)) != cell:
-                problem = f"{cell!r} and {first!r} differ only in case or spacing; if they are two groups, rename one"
+                problem = (
+                    f"{cell!r} and {first!r} differ only in case or spacing; "
+                    "spell them alike, or rename one if they are two groups"
+                )
                 raise self.error(cells.index(cell), name, problem)
         return np.array([cell or None for cell in cells], object)
 
@@ -110,14 +116,17 @@ class Table:
             return mark
         for row, cell in zip(rows, cells, strict=True):
             if _DOUBTFUL.fullmatch(cell) and cell[-4] != self.usual:
-                problem = f"{cell!r} may be a decimal or thousands; name the decimal mark with --decimal (in a config, `decimal`)"
+                problem = (
+                    f"{cell!r} may be a decimal or thousands; "
+                    "name the decimal mark with --decimal (in a config, `decimal`)"
+                )
                 raise self.error(row, name, problem)
         return self.usual or "."
 
     def select(
         self, names: Sequence[str], labels: Collection[str] = ()
     ) -> tuple[Ints, dict[str, Any]]:
-        """The lines and columns of the rows that have a value in each. `labels` are read as texts."""
+        """The lines and columns of the rows with a value in each. `labels` are read as texts."""
         columns = {name: (self.labels if name in labels else self.numbers)(name) for name in names}
         empty = np.zeros(len(self.lines), bool)
         for name, column in columns.items():

@@ -79,7 +79,7 @@ def _latex_character(character: str) -> str:
     """For pdfLaTeX with no packages. What it has no glyph for is shown by its code point."""
     if character in _LATEX:
         return _LATEX[character]
-    base, *accents = unicodedata.normalize("NFD", character)
+    base, *accents = list(unicodedata.normalize("NFD", character))
     accented = len(accents) == 1 and accents[0] in _ACCENTS_IN_OT1 and ord(character) < 0x180
     if _TEXT_IN_OT1.match(character) or (accented and base.isascii()):
         return character
@@ -136,6 +136,6 @@ def spreadsheet(frame: pd.DataFrame) -> str:
 
     texts = frame.select_dtypes(exclude="number")
     frame = frame.assign(
-        **{k: texts[k].map({v: safe(v) for v in texts[k].unique()}) for k in texts}
+        **{str(k): texts[k].map({v: safe(v) for v in texts[k].unique()}) for k in texts}
     )
     return frame.rename(columns=safe).to_csv(index=False, lineterminator="\n", float_format="%.10g")

@@ -46,7 +46,7 @@ class FrameSource:
             )
         for name in frame:
             if name not in COLUMNS and str(name).strip().lower() in COLUMNS:
-                raise InputError(f"rename the column {name!r} to {name.strip().lower()!r}")
+                raise InputError(f"rename the column {name!r} to {str(name).strip().lower()!r}")
         names = [name for name in frame if name not in COLUMNS]
         defaults = {"method": "method", "estimand": THETA}
         keys = frame[[*names, *(k for k in defaults if k in frame)]].reset_index(drop=True)
@@ -110,7 +110,7 @@ def _positions(frame: pd.DataFrame, scenario: Any, cell: Any) -> Any:
         return pd.Series(cell).groupby(cell).cumcount().to_numpy()
     number = pd.factorize(frame["replication"], use_na_sentinel=False)[0]
     if (twice := pd.Series(cell * (number.max() + 1) + number).duplicated().to_numpy()).any():
-        row = frame.index[twice.argmax()]
+        row = frame.index[int(twice.argmax())]
         raise InputError(f"row {row} repeats a replication of its scenario, method and estimand")
     pair = _groups([scenario, number], len(frame))
     return pair - pd.Series(pair).groupby(scenario).transform("min").to_numpy()
@@ -121,7 +121,7 @@ def _values(frame: pd.DataFrame) -> dict[str, Any]:
     for name in (name for name in VALUES if name in frame):
         numbers = pd.to_numeric(frame[name], errors="coerce")
         if (bad := (numbers.isna() & frame[name].notna()).to_numpy()).any():
-            row = bad.argmax()
+            row = int(bad.argmax())
             raise InputError(
                 f"{name} is {frame[name].iloc[row]!r} in row {frame.index[row]}, not a number"
             )

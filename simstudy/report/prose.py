@@ -43,7 +43,8 @@ def findings(results: "Results") -> list[str]:
                 if c.any()
             ]
             parts.append(
-                f"covers {_span(covered, 'coverage')}, {_listed(verdicts) or 'within Monte Carlo error of nominal'}"
+                f"covers {_span(covered, 'coverage')}, "
+                f"{_listed(verdicts) or 'within Monte Carlo error of nominal'}"
             )
             if low.any() and keys:
                 worst = covered.iloc[int((covered.coverage - covered.nominal).argmin())]
@@ -64,11 +65,13 @@ def findings(results: "Results") -> list[str]:
                 value, margin = rows[f"{name}_difference"], Z95 * rows[f"{name}_difference_mcse"]
                 if (value.abs() > 0).any():
                     parts.append(
-                        f"{what} is higher in {(value > margin).sum()} and lower in {(value < -margin).sum()}"
+                        f"{what} is higher in {(value > margin).sum()} "
+                        f"and lower in {(value < -margin).sum()}"
                     )
             if parts:
                 lines.append(
-                    f"{method} against {reference}, paired, of {len(rows)} cells: {'; '.join(parts)}."
+                    f"{method} against {reference}, paired, of {len(rows)} cells: "
+                    f"{'; '.join(parts)}."
                 )
     if results.study.published:
         lines += published.agreement(results.published(), results.study)
@@ -119,11 +122,14 @@ def methods_paragraph(results: "Results") -> dict[str, str]:
     return {
         "Aims": config.get("aim")
         or f"To assess {_listed(summary['method'].unique())} by simulation.",
-        "Data": f"Data sets come from {_call(config['generator'], study.descriptions.get('', ''))}.{design} "
+        "Data": "Data sets come from "
+        f"{_call(config['generator'], study.descriptions.get('', ''))}.{design} "
         f"Each scenario has {replications_text(summary)} replications{stopping}, from seed "
         f"{config['seed']}, and every method sees the same data sets.",
         "Estimands": f"{_listed(summary['estimand'].unique())}.",
         "Methods": " ".join(methods) + f" Intervals and tests are at the {levels} level.",
-        "Performance measures": f"The table gives {_listed(TITLES[name] for name in results.measures)}, "
-        f"with Monte Carlo standard errors. {POLICIES[results.layout.failures] * bool(summary['failures'].any())}",
+        "Performance measures": "The table gives "
+        f"{_listed(TITLES[name] for name in results.measures)}, "
+        "with Monte Carlo standard errors. "
+        f"{POLICIES[results.layout.failures] * bool(summary['failures'].any())}",
     }

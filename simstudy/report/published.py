@@ -18,6 +18,10 @@ def beside_published(summary: pd.DataFrame, study: Study) -> pd.DataFrame:
     names = [name for name in MEASURES if name in published]
     keys = [*study.factors, "method", "estimand"]
     on = [key for key in keys if key in published]
+    for key in {"method", "estimand"}.intersection(on):
+        spelt = {name.casefold(): name for name in summary[key].unique()}
+        known = set(summary[key])
+        published[key] = [x if x in known else spelt.get(x.casefold(), x) for x in published[key]]
     as_objects = dict.fromkeys(on, object)
     both = summary.astype(as_objects).merge(
         published.astype(as_objects), on=on, suffixes=("", "_published")

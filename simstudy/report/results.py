@@ -13,6 +13,7 @@ from simstudy.report import figures, formats, messages, page, paired, published,
 from simstudy.report.frame import FrameSource, to_frame
 from simstudy.report.summary import Reader, UserMeasure, summarise
 from simstudy.store.reader import Store
+from simstudy.text import printable
 
 
 def summarize(
@@ -122,7 +123,7 @@ class Results:
         return lines
 
     def __repr__(self) -> str:
-        return "\n".join([formats.terminal(self.table), *map(formats.printable, self.caveats)])
+        return "\n".join([formats.terminal(self.table), *map(printable, self.caveats)])
 
     def _repr_html_(self) -> str:
         return page.fragment(self)

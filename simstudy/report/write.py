@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from simstudy import __version__
 from simstudy.layout import FIGURES, FILES
 from simstudy.report import figures, formats, page, tables
 from simstudy.report.results import Results
 from simstudy.store.folder import owned, publish
+from simstudy.version import __version__
 
 
 def write_report(results: Results, every_figure: bool = True) -> None:
@@ -35,7 +35,9 @@ def write_report(results: Results, every_figure: bool = True) -> None:
     files = {name: text.encode() for name, text in texts.items()}
     wanted = figures.applicable(results, FIGURES if every_figure else layout.figures)
     images, kept = _figures(results, wanted, summary, redraw=every_figure)
-    pictures = {name: image for name in FIGURES if (image := (kept | images).get(f"{name}.png"))}
+    pictures: dict[str, bytes] = {
+        name: image for name in FIGURES if (image := (kept | images).get(f"{name}.png"))
+    }
     files["report.html"] = page.render(results, found, pictures).encode()
     publish(results.folder, files | images, remove=set(FILES) - kept.keys())
 
@@ -49,7 +51,9 @@ def _figures(
     """
     shown = summary.to_json(double_precision=8), results.layout.model_dump(exclude={"figures"})
     stamp = hashlib.sha256(repr((shown, __version__)).encode()).hexdigest()
-    drawn, kept, ours = {}, {}, owned(results.folder)
+    drawn: dict[str, bytes] = {}
+    kept: dict[str, bytes] = {}
+    ours = owned(results.folder)
     for name in FIGURES:
         paths = [results.folder / f"{name}.{kind}" for kind in ("png", "pdf")]
         present = not redraw and all(path.name in ours and path.is_file() for path in paths)

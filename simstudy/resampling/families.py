@@ -42,7 +42,7 @@ def fit_family(x: Floats, name: Any, fixed: Mapping[str, float]) -> Fitted:
     if x.ndim == 2:
         if getattr(name, "name", name) not in ("norm", "multivariate_normal") or fixed:
             raise OptionError("family", "rows take the multivariate normal, with nothing fixed")
-        # Not Cholesky, which a singular covariance defeats; in correlations, so units do not matter.
+        # Not Cholesky, which a singular covariance defeats; in correlations, to be free of units.
         sd, mean = x.std(axis=0, ddof=1), x.mean(axis=0)
         standard = (x - mean) / np.where(sd > 0, sd, 1)
         values, vectors = np.linalg.eigh(standard.T @ standard / (len(x) - 1))

@@ -9,7 +9,7 @@ import numpy as np
 
 from simstudy import plotting
 from simstudy.errors import InputError
-from simstudy.resampling.result import KINDS, BootstrapResult
+from simstudy.resampling.result import BootstrapResult
 from simstudy.text import printable
 
 _MOST = 36
@@ -40,7 +40,7 @@ def draw(
 ) -> None:
     rows = result.replicates.reshape(len(result.replicates), -1).T
     lower, upper = map(np.ravel, result.interval(kind, level))
-    name = f"{100 * level:g}% {KINDS[(kind or result.default_interval).lower()]} interval"
+    name = result.interval_name(kind, level)
     for j, (one, values) in enumerate(zip(np.ravel(axes), rows, strict=False)):
         plotting.histogram(one, values)
         one.axvline(np.ravel(result.estimate)[j], color="black", label="estimate")

@@ -94,7 +94,7 @@ class BootstrapResult:
 
     @cached_property
     def _offset(self) -> Floats:
-        """How far a fitted law's own value is from the estimate, as its median is from a sample's."""
+        """A fitted law's own value less the estimate: its median is not the sample's."""
         if self._parameter is None:
             return np.zeros_like(self._centre)
         offset = np.ravel(self._parameter()) - self._centre
@@ -136,7 +136,7 @@ class BootstrapResult:
         if self._errors is None:
             raise OptionError("intervals", _REFUSALS["studentized"])
         own, each = self._errors()
-        zero = ~(each.T > 16 * np.spacing(abs(self._rows)))
+        zero = ~(16 * np.spacing(abs(self._rows)) < each.T)
         shifts = self._rows - (self._centre + self._offset)[:, None]
         with np.errstate(all="ignore"):
             pivots = shifts / np.where(zero, 0, each.T)
@@ -250,12 +250,15 @@ class BootstrapResult:
             return intervals.basic(ordered, estimate, self._offset.item(j), tails)
         return intervals.percentile(ordered, tails)
 
+    def interval_name(self, kind: str | None, level: float) -> str:
+        return f"{100 * level:g}% {KINDS[self._kind(kind)]} interval"
+
     def describe(self, kind: str | None = None, level: float = 0.95) -> str:
         """The estimate, standard error, bias and interval of each component, as a table."""
         ends = self.interval(kind, level)
         heads = ["estimate", "se", "se mcse", "bias", "lower", "upper"]
         columns = (self.estimate, self.se, self.se_mcse, self.bias, *ends)
-        title = f"{len(self.replicates):,} replicates; {100 * level:g}% {KINDS[self._kind(kind)]} interval"
+        title = f"{len(self.replicates):,} replicates; {self.interval_name(kind, level)}"
         names = self.names if self.replicates.ndim > 1 else [""]
         table = number_table(names, dict(zip(heads, map(np.ravel, columns), strict=True)))
         return "\n".join([f"Bootstrap with {title}", table, *(f"Warning: {f}" for f in ends.flags)])

@@ -30,7 +30,7 @@ def is_pandas(data: Any) -> bool:
 def checked(data: Any, which: str) -> Any:
     """A copy of one sample, as an array or a pandas object, with every value present."""
     if isinstance(data, np.ma.MaskedArray):
-        data = data.astype(float).filled(np.nan)
+        data = np.ma.filled(data.astype(float), np.nan)
     try:
         data = data.copy() if is_pandas(data) else np.array(data)
     except ValueError:

@@ -132,7 +132,7 @@ def correlation(samples: Samples) -> Statistic:
 
     def value(x: Floats) -> Floats:
         c = covariances(x)
-        return np.clip(c[:, 0, 1] / np.sqrt(c[:, 0, 0] * c[:, 1, 1]), -1, 1)  # type: ignore[no-any-return]
+        return np.clip(c[:, 0, 1] / np.sqrt(c[:, 0, 0] * c[:, 1, 1]), -1, 1)
 
     return Statistic(value)
 

@@ -107,7 +107,7 @@ class MMFit:
         influence, rng, z = self.influence, np.random.default_rng(rng), self._design.z
         replicates = []
         for _ in range(resamples):
-            rows = z.take(rng.integers(z.shape[1], size=z.shape[1]), axis=1)
+            rows = z.take(rng.integers(z.shape[1], size=(z.shape[1],)), axis=1)
             try:
                 refit = self._refit(rows[:-1].T, rows[-1], rng=rng)
             except InputError:  # singular

@@ -84,7 +84,7 @@ def from_formula(
         elif column.dtype.kind == "O" and not named[str(name)]:
             numbers = pd.to_numeric(column, errors="coerce")
             if numbers.notna().mean() >= 0.25 and numbers.isna().any():
-                row = numbers.isna().argmax()
+                row = int(numbers.isna().argmax())
                 raise InputError(
                     f"{name} is {column.iloc[row]!r} in row {frame.index[row]}, not a number"
                 )
@@ -93,7 +93,7 @@ def from_formula(
             named[str(name)] or frame[name].dtype.kind == "O"
         ) and column.nunique() > MAX_COEFFICIENTS:
             raise InputError(
-                f"{name} has {column.nunique():,} levels, and a fit takes {MAX_COEFFICIENTS} coefficients"
+                f"{name} has {column.nunique():,} levels; a fit takes at most {MAX_COEFFICIENTS}"
             )
     y, x = _matrices(formula if intercept else f"{formula} - 1", frame)
     if y.shape[1] != 1:

@@ -79,5 +79,7 @@ def shifts(linear: Linearisation, blocks: Iterable[tuple[slice, Floats]], size: 
         scale_shift += linear.rho[rows] @ counts
     steps, ok = np.empty((p, size)), np.empty(size, bool)
     solve_systems(systems, steps, ok)
-    found = linear.design.back @ linear.a_inverse @ gram @ steps + linear.d[:, None] * scale_shift
+    found: Floats = (
+        linear.design.back @ linear.a_inverse @ gram @ steps + linear.d[:, None] * scale_shift
+    )
     return found if ok.all() else found[:, ok]

@@ -26,7 +26,7 @@ def plot_fit(summary: Summary) -> Any:
     labels = np.asarray(fit.rows)
     places = labels if labels.dtype.kind in "iu" else np.arange(len(labels))
     with plotting.style():
-        figure = plotting.Plot(figsize=(7.5, 3.2 + 1.8 * down), layout="constrained")
+        figure: Any = plotting.Plot(figsize=(7.5, 3.2 + 1.8 * down), layout="constrained")
         top, *rest = np.ravel(
             figure.subfigures(
                 1 + bool(down), height_ratios=[3.2, 1.8 * down + 0.2][: 1 + bool(down)]

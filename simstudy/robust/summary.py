@@ -23,7 +23,7 @@ COLUMNS = ("estimate", "se", "lower", "upper", "p_value")
 
 @dataclass(repr=False, eq=False)
 class Summary:
-    """Each of `COLUMNS` has a value for each name. A p-value tests 0, and agrees with its interval."""
+    """`COLUMNS` have a value for each name. A p-value tests 0, and agrees with its interval."""
 
     fit: MMFit
     names: Sequence[str]
@@ -48,7 +48,7 @@ class Summary:
     def to_frame(self) -> Any:
         import pandas as pd
 
-        return pd.DataFrame({name: getattr(self, name) for name in COLUMNS}, index=self.names)
+        return pd.DataFrame({name: getattr(self, name) for name in COLUMNS}, index=list(self.names))
 
     def plot(self) -> Any:
         """Residuals, weights and the bootstrap distributions, as a matplotlib Figure."""
@@ -124,7 +124,8 @@ def summarise(
         columns[:, alone] = np.nan
         listed = ", ".join(np.array(names)[alone][:10])
         flags.append(
-            f"{listed}: the fit passes through a lone row here, whose error it cannot see, so there is no inference"
+            f"{listed}: the fit passes through a lone row here, whose error it cannot see, "
+            "so there is no inference"
         )
     se, lower, upper, p_value = columns
     return Summary(

@@ -50,7 +50,7 @@ def check(plan: Plan, folder: Path, jobs: int | None) -> Forecast:
     with closing(Local(plan.setup, min(forecast.workers, len(ledger.jobs)))) as backend:
         outcomes = list(trial(ledger, backend, untried, costs, set()))
         check_estimands(plan, (name for outcome in outcomes for name in outcome.truths))
-        # The trial's times include first calls and its own checks: time a few more if that is quick.
+        # The trial's times include first calls and its own checks: time a few more, if quick.
         once = {key: schedule.first_of(left, 1) for key, left in untried.items()}
         each = costs.total(schedule.segments(ledger.jobs, once))
         count = min(200, int(_TIMING_SECONDS / max(each, 1e-9)) + (each < 5))

@@ -121,6 +121,7 @@ class _Walk:
         return own or module == "__main__" or (file is not None and is_users(file))
 
     def _definition(self, value: Any) -> Any:
+        file: str | None
         if isinstance(value, FunctionType):  # not __module__, which functools.wraps copies
             module, file = value.__globals__.get("__name__", ""), value.__code__.co_filename
             if file.startswith("<frozen"):

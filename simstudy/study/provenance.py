@@ -8,7 +8,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from simstudy import __version__
+from simstudy.version import __version__
 
 _ALWAYS = ("numpy", "scipy", "numba")
 

@@ -32,7 +32,7 @@ def read_published(path: Path, factors: dict[str, list[Level]]) -> list[dict[str
             keys[name] = [x if x == x else None for x in table.numbers(name).tolist()]
         else:
             spelt = {folded(level_text(level)): level for level in levels}
-            keys[name] = [x and spelt.get(folded(x), x) for x in table.labels(name)]
+            keys[name] = [spelt.get(folded(x), x or None) for x in table.texts(name)]
         if None in keys[name]:
             raise table.error(keys[name].index(None), name, "the cell is empty")
     rows: dict[Any, dict[str, Level]] = {}

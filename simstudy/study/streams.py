@@ -36,8 +36,11 @@ class Stream(ISpawnableSeedSequence):
         self._spawned = 0
         self._bits = np.random.Philox(self)  # type: ignore[arg-type]
         self._rng = np.random.Generator(self._bits)
-        self._state: Any = self._bits.state
-        self._state.update(state={"counter": self._counter, "key": self._key}, buffer=[0] * 4)
+        self._state: Any = {
+            **self._bits.state,
+            "state": {"counter": self._counter, "key": self._key},
+            "buffer": [0] * 4,
+        }
 
     def at(self, replication: int) -> np.random.Generator:
         self._counter[3], self._spawned = replication, 0

@@ -139,7 +139,7 @@ def _check_commas(items: list[Any]) -> None:
 def _mapping(node: Any, place: Place, lines: dict[Place, int]) -> dict[Any, Any]:
     own: dict[Any, Any] = {}
     seen: dict[Any, int] = {}
-    merges = []
+    merges: list[Any] = []
     for key_node, value_node in node.value:
         mark = key_node.start_mark
         if not isinstance(key_node, yaml.ScalarNode):

@@ -60,5 +60,6 @@ def test_workers_and_the_reporter_import_only_what_they_need(means):
     means.edit("mine.py", "    time.sleep(pause)", f"    import sys\n    assert not {heavy}")
     means("run", "study.yaml")
     (means.path / "mine.py").unlink()
-    code = "import sys; from simstudy.cli.studies import report; report('results/study'); assert 'numba' not in sys.modules"
+    code = "import sys; from simstudy.cli.studies import report; report('results/study')"
+    code += "; assert 'numba' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)

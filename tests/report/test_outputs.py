@@ -17,7 +17,7 @@ from simstudy import InputError
 from simstudy.layout import FIGURES
 from simstudy.report.write import write_report
 
-LABELS = ["<b>&_%|", "=1+1", r"_$\x{$ [1] *a*", "año σ² 漢\x1b[2J"]  # noqa: RUF001
+LABELS = ["<b>&_%|", "=1+1", r"_$\x{$ [1] *a*", "año σ² 漢\x1b[2J"]
 SHOWN = [label.replace("\x1b", r"\x1b") for label in LABELS]
 
 
@@ -127,7 +127,7 @@ def test_figures_show_labels_as_text_with_none_cut_off_or_overlapping(hostile, n
 def test_marks_failures_and_digits(hostile):
     summary, table = hostile.summary(), hostile.table
     for text, row in zip(
-        [text for row in table.rows for text in row[2:]], summary.itertuples(), strict=True
+        [text for line in table.rows for text in line[2:]], summary.itertuples(), strict=True
     ):
         assert text.startswith(f"{row.coverage:.2f}")
         assert ("*" in text) == (not row.coverage_lower <= 0.95 <= row.coverage_upper)
@@ -166,8 +166,8 @@ def test_rebuilding_gives_the_same_bytes_and_choices_need_no_rerun(project):
         "report.measures=[bias, coverage]",
     )
     assert "A failure counts as a miss" in output
-    assert output.splitlines()[2].split() == "kind method n = 20 n = 5".split()
-    assert "Did you mean 'miss'" in project("report", folder, "--failures", "mis", status=2)
+    assert output.splitlines()[2].split() == ["kind", "method", "n", "=", "20", "n", "=", "5"]
+    assert "'own', 'complete' or 'miss'" in project("report", folder, "--failures", "mis", status=2)
 
 
 def test_stale_figures_go_and_current_ones_stay(tmp_path):
@@ -194,7 +194,7 @@ def test_a_study_without_intervals(tmp_path):
 
 def test_published_values(project):
     project.write(
-        "paper.csv", "Table 2\nN;Kind;Method;Coverage;Width\n20;A;b;0,75;0,45\n99;a;b;0,7;1\n"
+        "paper.csv", "Table 2\nN;Kind;Method;Coverage;Width\n20;A;B;0,75;0,45\n99;a;b;0,7;1\n"
     )
     results = simstudy.run(
         study([*"abcd"], published="paper.csv", published_replications=50), jobs=1

@@ -22,7 +22,7 @@ def _read(results: "Results", rows: pd.DataFrame, *names: str) -> list[Any]:
 
 
 def zip_plot(results: "Results") -> Plot:
-    """Ranked by the truth's distance from an interval's middle, in half-widths; so it needs no se."""
+    """Ranked by the truth's distance from an interval's middle, in half-widths: it needs no se."""
     frame, note = one_estimand(results.summary().dropna(subset="coverage"))
     figure, panels = grid(frame, [*results.study.factors, "method"], 1.5, note, sharey=True)
     for axes, rows in panels:
