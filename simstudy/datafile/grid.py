@@ -67,7 +67,7 @@ def _workbook_rows(content: bytes, name: str, sheet: str | None, notes: list[str
             raise InputError(
                 f"{name} unpacks to over {MAX_BYTES:,} bytes, the limit for a data file"
             )
-    book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
+    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
     if sheet is None:
         sheet = book.sheet_names[0]
         notes += [f"Read the first sheet, {sheet}, of {len(book.sheet_names)}."] * (
@@ -75,7 +75,8 @@ def _workbook_rows(content: bytes, name: str, sheet: str | None, notes: list[str
         )
     elif sheet not in book.sheet_names:
         raise InputError(f"{name} has no sheet {sheet!r}. {suggest(sheet, book.sheet_names)}")
-    for line, row in enumerate(book.get_sheet_by_name(sheet).to_python(skip_empty_area=False), 1):
+    page = book.get_sheet_by_name(sheet, load_merged_cells=False)
+    for line, row in enumerate(page.to_python(skip_empty_area=False), 1):
         if any(cells := [level_text(cell).strip() for cell in row]):
             yield line, cells
 
