@@ -6,7 +6,7 @@ norm                                     a scipy.stats distribution, by its name
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -15,6 +15,8 @@ import numpy as np
 from simstudy.arrays import Floats
 from simstudy.errors import OptionError
 from simstudy.resampling.families import find_family, parameter_names
+
+_PLACEMENT = ("loc", "scale")
 
 
 class Mixture:
@@ -80,12 +82,29 @@ def _frozen(text: str, option: str) -> Any:
             raise OptionError(option, f"{name} has no parameter {key!r}; it has {', '.join(known)}")
         if not isinstance(value, int | float):
             raise OptionError(option, f"{key} must be a number, not {value!r}")
-    if missing := [key for key in known if key not in (*parameters, "loc", "scale")]:
+    if missing := [key for key in known if key not in (*parameters, *_PLACEMENT)]:
         raise OptionError(option, f"{name} needs {', '.join(missing)}")
     frozen = found(**parameters)
     if np.isnan(frozen.support()[0]):
         raise OptionError(option, f"{parameters} is outside the range that {name} allows")
+    if "rvs" not in vars(type(found)):  # a few families adjust their draws there
+        frozen.rvs = _unchecked_rvs(found, parameters)
     return frozen
+
+
+def _unchecked_rvs(family: Any, parameters: dict[str, float]) -> Callable[..., Floats]:
+    """The same draws as `rvs`, whose checks of the parameters take ten times as long as drawing.
+
+    `_rvs` is the method that SciPy documents for a family to define.
+    """
+    loc, scale = parameters.get("loc", 0), float(parameters.get("scale", 1))
+    shapes = [np.asarray(parameters[k]) for k in parameter_names(family) if k not in _PLACEMENT]
+
+    def rvs(size: Any, random_state: np.random.Generator) -> Any:
+        size = size if isinstance(size, tuple) else (size,)
+        return family._rvs(*shapes, size=size, random_state=random_state) * scale + loc
+
+    return rvs
 
 
 def _mixture(parts: Any, option: str) -> Mixture:

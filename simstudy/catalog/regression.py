@@ -14,6 +14,7 @@ from simstudy.catalog.laws import law
 from simstudy.catalog.variants import Intervals, variants
 from simstudy.contract import Estimate, Sample
 from simstudy.errors import OptionError
+from simstudy.resampling.intervals import normal_interval
 
 Divisor = Literal["n-p", "n"]
 Regression = tuple[Floats, Floats]  # the predictors, without an intercept, and the response
@@ -102,11 +103,10 @@ def mm_asymptotic(
 ) -> Estimate:
     """MM regression with normal intervals from its asymptotic covariance."""
     fit = _fit(data, rng, breakdown, efficiency, scale_divisor, starts)
-    reason = "; ".join(fit.flags)
-    notes = [reason if se != se or not fit.converged else "" for se in fit.se.tolist()]
-    return Estimate(
-        fit.coef, fit.se, *fit.interval(level), names=coefficient_names(len(notes)), note=notes
-    )
+    se = fit.se
+    notes = ["" if own == own and fit.converged else "; ".join(fit.flags) for own in se.tolist()]
+    ends = normal_interval(fit.coef, se, level)
+    return Estimate(fit.coef, se, *ends, names=coefficient_names(len(se)), note=notes)
 
 
 def mm_frb(

@@ -36,15 +36,9 @@ def bootstrap(
     from simstudy.resampling import general
 
     # Named one by one, not **options, so that each can be a factor.
-    given = {"q": q, "trim": trim, "component": component, "block_length": block_length, "m": m}
-    given |= {"rate": rate}
-    options: dict[str, Any] = {
-        **given,
-        "family": family,
-        "fixed": fixed,
-        "strata": strata,
-        "clusters": clusters,
-    }
+    options: dict[str, Any] = {"q": q, "trim": trim, "component": component}
+    options |= {"block_length": block_length, "m": m, "rate": rate, "family": family}
+    options |= {"fixed": fixed, "strata": strata, "clusters": clusters}
     if isinstance(data, tuple) and [np.ndim(part) for part in data] == [2, 1]:  # a regression
         data = np.column_stack(data)
         names = names or (

@@ -3,6 +3,7 @@
 Commands import what they need when they run, so that `--help` is instant.
 """
 
+import gc
 import os
 import signal
 import sys
@@ -53,3 +54,5 @@ def main() -> None:
     except (InputError, RunError) as error:
         print("error:", "\n".join(map(printable, str(error).splitlines())), file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    finally:
+        gc.freeze()  # spares the exit a collection of every module

@@ -133,11 +133,9 @@ def boot(
     _check_plot(plot)
     if (statistic := statistic.lower().replace("-", "_")) not in STATISTICS:
         raise InputError(f"there is no statistic {statistic!r}. {suggest(statistic, STATISTICS)}")
-    given = {"q": q, "trim": trim, "component": component, "block_length": block_length}
-    given |= {"m": m, "rate": rate}
-    options: dict[str, Any] = {
-        k: v for k, v in {**given, "family": family}.items() if v is not None
-    }
+    given: dict[str, Any] = {"q": q, "trim": trim, "component": component, "m": m, "rate": rate}
+    given |= {"block_length": block_length, "family": family}
+    options = {k: v for k, v in given.items() if v is not None}
     design = {k: v for k, v in {"strata": strata, "clusters": clusters}.items() if v}
     groups, notes = read_groups(
         file, columns, by, design, statistic == "mean_difference", sheet, decimal

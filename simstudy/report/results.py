@@ -41,6 +41,7 @@ class Results:
     def __init__(self, folder: Path, store: Store, layout: Layout | None = None) -> None:
         self.folder, self.store, self.study = folder, store, store.study
         self.layout = layout or Layout.model_validate(store.study.config.get("report", {}))
+        self._compared: dict[tuple[str, Failures], pd.DataFrame] = {}
 
     def replications(self) -> pd.DataFrame:
         """One row for each scenario, replication, method and estimand."""
@@ -60,7 +61,9 @@ class Results:
         """Each method less the reference, replication by replication."""
         if (reference := reference or self.layout.reference) is None:
             raise InputError("name the reference method, here or as `reference` under `report`")
-        return paired.compare(self.reader(failures), reference)
+        if (key := (reference, failures or self.layout.failures)) not in self._compared:
+            self._compared[key] = paired.compare(self.reader(failures), reference)
+        return self._compared[key].copy()
 
     def published(self) -> pd.DataFrame:
         """Each result beside its published value, with a z-score."""

@@ -1,18 +1,19 @@
 """The bootstrap: schemes, statistics and intervals."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
-
-from simstudy.resampling.result import BootstrapResult, Interval
 
 if TYPE_CHECKING:
     from simstudy.resampling.general import bootstrap
+    from simstudy.resampling.result import BootstrapResult, Interval
 
 __all__ = ["BootstrapResult", "Interval", "bootstrap"]
 
 
 def __getattr__(name: str) -> Any:
-    if name != "bootstrap":
-        raise AttributeError(f"module 'simstudy.resampling' has no attribute {name!r}")
-    from simstudy.resampling.general import bootstrap  # on first use: it loads numba
-
-    return bootstrap
+    """Import on first use: these load numba, and `intervals` alone must not."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(
+        import_module(f"{__name__}.{'general' if name == 'bootstrap' else 'result'}"), name
+    )

@@ -14,7 +14,7 @@ from simstudy.arrays import Floats, Ints
 from simstudy.jit import helper, kernel, precompile
 
 Rows: TypeAlias = NDArray[np.uint32]
-_BLOCK = 256
+_BLOCK = 256  # at most, or the digits in `_tally` overflow
 _TILE = 32
 
 
@@ -23,13 +23,17 @@ def new_seed(rng: np.random.Generator) -> int:
 
 
 @helper
-def _pair(seed: int, counter: int, first: int, second: int) -> tuple[np.uint64, np.uint64]:
-    """Two numbers, below `first` and below `second`, from the halves of one output."""
+def _bits(seed: int, counter: int) -> np.uint64:
     bits = np.uint64(seed) + np.uint64(counter) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    bits ^= bits >> np.uint64(31)
-    half, low = np.uint64(32), np.uint64(0xFFFFFFFF)
+    return bits ^ (bits >> np.uint64(31))
+
+
+@helper
+def _pair(seed: int, counter: int, first: int, second: int) -> tuple[np.uint64, np.uint64]:
+    """Two numbers, below `first` and below `second`, from the halves of one output."""
+    bits, half, low = _bits(seed, counter), np.uint64(32), np.uint64(0xFFFFFFFF)
     return (bits >> half) * np.uint64(first) >> half, (bits & low) * np.uint64(second) >> half
 
 
@@ -113,37 +117,42 @@ def without(group: Ints, omitted: Ints, size: int) -> Rows:
     return out
 
 
-def count_blocks(rng: np.random.Generator, n: int, size: int) -> Iterator[tuple[slice, Floats]]:
+def count_blocks(rng: np.random.Generator, n: int, size: int) -> Iterator[tuple[int, Floats]]:
     """How often each of `size` resamples holds each row, (rows, size), a block of rows at a time.
 
-    A binomial gives each block its share of a resample's n draws, which is exactly multinomial.
+    A block comes with its first row. A binomial gives each block its share of a resample's n draws,
+    which is exactly multinomial.
     """
     left = np.full(size, n)
     for first in range(0, n, _BLOCK):
         rows = min(_BLOCK, n - first)
         draws = left if first + rows == n else rng.binomial(left, rows / (n - first))
         left = left - draws
-        yield slice(first, first + rows), _tally(new_seed(rng), rows, draws)
+        yield first, _tally(new_seed(rng), rows, draws)
 
 
 @kernel
 def _tally(seed: int, rows: int, draws: Ints) -> Floats:
+    """An output is read as a 56-bit fraction, whose first four digits in base `rows` are draws."""
     counts = np.empty((rows, len(draws)))
-    tile = np.empty((rows, _TILE), np.int32)  # scattered writes stay in the nearest cache
-    counter = 0
+    tile = np.zeros(rows * _TILE, np.int32)  # scattered writes stay in the nearest cache
+    counter, point, below = 0, np.uint64(56), np.uint64(2**56 - 1)
     for first in range(0, len(draws), _TILE):
         wanted = draws[first : first + _TILE]
-        tile[:] = 0
         for lane in range(len(wanted)):
-            for left in range(wanted[lane], 0, -2):
+            own = tile[lane:]
+            for left in range(wanted[lane], 0, -4):
                 counter += 1
-                one, other = _pair(seed, counter, rows, rows)
-                tile[one, lane] += 1
-                tile[other, lane] += left > 1
+                bits = _bits(seed, counter)
+                for digit in range(4):
+                    bits = (bits & below) * np.uint64(rows)
+                    own[(bits >> point) * np.uint64(_TILE)] += 1
+                    if left == digit + 1:
+                        break
         for row in range(rows):
-            part = counts[row, first:]
+            part, source = counts[row, first:], tile[row * _TILE :]
             for lane in range(len(wanted)):
-                part[lane] = tile[row, lane]
+                part[lane], source[lane] = source[lane], 0
     return counts
 
 

@@ -14,13 +14,7 @@ from simstudy.resampling.draws import new_seed
 from simstudy.resampling.evaluation import Evaluator
 from simstudy.resampling.jackknife import Evaluate
 from simstudy.resampling.result import BootstrapResult, check_resamples
-from simstudy.resampling.samples import (
-    Samples,
-    by_row_number,
-    by_value,
-    checked,
-    is_pandas,
-)
+from simstudy.resampling.samples import Samples, by_row_number, by_value, checked, is_pandas
 from simstudy.resampling.schemes import NEW_VALUES, SCHEMES, Scheme, from_sampler
 from simstudy.resampling.statistics import STATISTICS, Statistic
 
@@ -49,20 +43,12 @@ def bootstrap(
     """
     check_resamples(resamples)
     scheme = scheme or next((_IMPLIED[key] for key in options if key in _IMPLIED), "nonparametric")
-    several = isinstance(data, tuple)
+    several, numeric = isinstance(data, tuple), vectorized or isinstance(statistic, str)
     which = [f"sample {i + 1}" for i in range(len(data))] if several else ["the data"]
     given = [checked(x, name) for x, name in zip(data if several else (data,), which, strict=True)]
     if sum(map(len, given)) <= len(given):
         raise InputError("the bootstrap needs at least two rows")
-    numeric = vectorized or isinstance(statistic, str)
-    for key in ("strata", "clusters"):
-        if isinstance(column := options.get(key), str):
-            if column not in (columns := list(getattr(given[0], "columns", ()))):
-                raise OptionError(
-                    key, f"the data has no column {column!r}. {suggest(column, map(str, columns))}"
-                )
-            options[key] = given[0][column]
-            given[0] = given[0].drop(columns=column) if numeric else given[0]
+    given[0] = _resolve_groups(given[0], options, drop=numeric)
 
     if callable(scheme):
         make_scheme = from_sampler(scheme, tuple(given) if several else given[0])
@@ -127,6 +113,18 @@ def bootstrap(
     return BootstrapResult(
         estimate, replicates.reshape(-1, *shape), names=evaluate.names, dropped=dropped, **extras
     )
+
+
+def _resolve_groups(data: Any, options: dict[str, Any], drop: bool) -> Any:
+    """Replace `strata` or `clusters` given as a column's name by that column."""
+    for key in ("strata", "clusters"):
+        if isinstance(column := options.get(key), str):
+            if column not in (columns := list(getattr(data, "columns", ()))):
+                hint = suggest(column, map(str, columns))
+                raise OptionError(key, f"the data has no column {column!r}. {hint}")
+            options[key] = data[column]
+            data = data.drop(columns=column) if drop else data
+    return data
 
 
 def _named(known: Mapping[str, Any], name: str, option: str) -> Any:

@@ -4,6 +4,8 @@ The bootstrap intervals take one component: its replicates, sorted, and its esti
 """
 
 import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from statistics import NormalDist
 from typing import Any
 
@@ -14,6 +16,7 @@ from simstudy.errors import OptionError
 
 _NORMAL = NormalDist()
 Ends = tuple[float, float]
+Ordered = Sequence[float]
 
 
 def tail_probabilities(level: float) -> Ends:
@@ -27,40 +30,41 @@ def normal_interval(centre: Any, se: Any, level: float) -> tuple[Any, Any]:
     return centre - margin, centre + margin
 
 
-def quantile(ordered: Floats, probability: float) -> float:
+def quantile(ordered: Ordered, probability: float) -> float:
     """The (B + 1) alpha-th smallest of B values, interpolated, and at most the extreme one."""
     count = len(ordered)
-    position = min(max((count + 1) * probability, 1), count) - 1
+    position = (count + 1) * probability - 1
+    if not 0 < position < count - 1:
+        return ordered[0 if position <= 0 else count - 1]
     below = int(position)
-    low, high = ordered.item(below), ordered.item(min(below + 1, count - 1))
-    weight = position - below
+    low, high, weight = ordered[below], ordered[below + 1], position - below
     if weight < 1e-9 or weight > 1 - 1e-9:  # 1000 * 0.025 must be 25, whatever rounding says
         return low if weight < 0.5 else high
     return low if low == -math.inf else low + weight * (high - low) if low < high else low
 
 
-def percentile(ordered: Floats, tails: Ends) -> Ends:
+def percentile(ordered: Ordered, tails: Ends) -> Ends:
     return quantile(ordered, tails[0]), quantile(ordered, tails[1])
 
 
-def basic(ordered: Floats, estimate: float, offset: float, tails: Ends) -> Ends:
+def basic(ordered: Ordered, estimate: float, offset: float, tails: Ends) -> Ends:
     """`offset` is the true value in the bootstrap's world, less the estimate."""
     lower, upper = percentile(ordered, tails)
     return 2 * estimate + offset - upper, 2 * estimate + offset - lower
 
 
-def studentized(pivots: Floats, estimate: float, se: float, tails: Ends) -> Ends:
+def studentized(pivots: Ordered, estimate: float, se: float, tails: Ends) -> Ends:
     """`pivots` are the sorted (replicate - estimate) / its own standard error."""
     lower, upper = percentile(pivots, tails)
     return (estimate - upper * se, estimate - lower * se) if se else (estimate, estimate)
 
 
-def sides(ordered: Floats, estimate: float) -> tuple[int, int]:
+def sides(ordered: Ordered, estimate: float) -> tuple[int, int]:
     """How many replicates are below and above the estimate by more than rounding."""
-    spread = ordered.item(3 * len(ordered) // 4) - ordered.item(len(ordered) // 4)
+    spread = ordered[3 * len(ordered) // 4] - ordered[len(ordered) // 4]
     slack = 16 * math.ulp(estimate) + 1e-12 * spread
-    below = ordered.searchsorted(estimate - slack, "left")
-    return int(below), len(ordered) - int(ordered.searchsorted(estimate + slack, "right"))
+    below = bisect_left(ordered, estimate - slack)
+    return below, len(ordered) - bisect_right(ordered, estimate + slack)
 
 
 def bca_tails(share: float, acceleration: float, tails: Ends) -> Ends:

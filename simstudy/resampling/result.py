@@ -12,6 +12,7 @@ from simstudy.arrays import Floats
 from simstudy.errors import InputError, OptionError, suggest
 from simstudy.resampling import intervals
 from simstudy.resampling.intervals import Ends
+from simstudy.resampling.moments import covariances
 from simstudy.text import number_table
 
 MAX_RESAMPLES = 10_000_000
@@ -86,32 +87,34 @@ class BootstrapResult:
         return ordered
 
     @cached_property
-    def _moments(self) -> tuple[Floats, Floats]:
-        shifts = self._ordered - self._centre[:, None]
-        bias = shifts.sum(axis=1) / shifts.shape[1]
-        shifts -= bias[:, None]
-        return bias, np.sqrt(np.vecdot(shifts, shifts) / (shifts.shape[1] - 1))
+    def _shift(self) -> Floats:
+        """The replicates' mean less the estimate."""
+        return np.asarray((self._ordered - self._centre[:, None]).mean(axis=1))
+
+    @cached_property
+    def _se(self) -> Floats:
+        return np.sqrt(np.maximum(covariances(self._ordered).ravel(), 0))
 
     @cached_property
     def _offset(self) -> Floats:
         """A fitted law's own value less the estimate: its median is not the sample's."""
         if self._parameter is None:
-            return np.zeros_like(self._centre)
+            return np.zeros(len(self._centre))
         offset = np.ravel(self._parameter()) - self._centre
         return np.where(np.isfinite(offset), offset, 0)
 
     @property
     def bias(self) -> Any:
-        return self._shaped(self._moments[0] - self._offset)
+        return self._shaped(self._shift - self._offset)
 
     @property
     def se(self) -> Any:
-        return self._shaped(self._moments[1])
+        return self._shaped(self._se)
 
     @property
     def se_mcse(self) -> Any:
         """The Monte Carlo standard error of `se` (Efron and Tibshirani, equation 6.9)."""
-        bias, se = self._moments
+        bias, se = self._shift, self._se
         standard = (self._rows - (self._centre + bias)[:, None]) / np.where(se > 0, se, 1)[:, None]
         return self._shaped(
             se * np.std(standard**2, axis=1) / (2 * math.sqrt(len(self.replicates)))
@@ -150,7 +153,8 @@ class BootstrapResult:
 
     @cached_property
     def _sides(self) -> list[tuple[int, int]]:
-        return list(map(intervals.sides, self._ordered, self._centre.tolist()))
+        pairs = zip(self._ordered, self._centre.tolist(), strict=True)
+        return [intervals.sides(ordered.data, estimate) for ordered, estimate in pairs]
 
     @property
     def default_interval(self) -> str:
@@ -223,9 +227,10 @@ class BootstrapResult:
         return notes
 
     def _ends(self, kind: str, j: int, tails: Ends, notes: list[str]) -> Ends:
-        ordered, estimate, (below, above) = self._ordered[j], self._centre.item(j), self._sides[j]
+        ordered = self._ordered[j].data  # a memoryview gives floats far quicker than an array
+        estimate, (below, above) = self._centre.item(j), self._sides[j]
         if kind == "normal":  # bias-corrected, as in R's boot
-            bias, se = self._moments[0].item(j) - self._offset.item(j), self._moments[1].item(j)
+            bias, se = self._shift.item(j) - self._offset.item(j), self._se.item(j)
             return intervals.normal_interval(estimate - bias, se, tails[1] - tails[0])
         if kind == "bca":
             acceleration = self._acceleration.item(j)
@@ -245,7 +250,7 @@ class BootstrapResult:
         if kind == "studentized":
             pivots, own, zero = self._pivots
             notes += [f"{zero[j]} replicates have a standard error of 0"] * bool(zero[j])
-            return intervals.studentized(pivots[j], estimate, own.item(j), tails)
+            return intervals.studentized(pivots[j].data, estimate, own.item(j), tails)
         if kind == "basic":
             return intervals.basic(ordered, estimate, self._offset.item(j), tails)
         return intervals.percentile(ordered, tails)

@@ -99,13 +99,9 @@ def from_formula(
     if y.shape[1] != 1:
         raise InputError(f"the response must be one numeric column, not {', '.join(y.columns[:4])}")
     intercept = "Intercept" in x.columns[:1]
-    predictors = list(
-        variables(formula.partition("~")[2], []).keys()
-        | (named.keys() - variables(formula.partition("~")[0], []).keys())
-    )
-    encode = partial(
-        _encode, x.model_spec, [name for name in named if name in predictors], intercept
-    )
+    left, _, right = formula.partition("~")
+    response = variables(left, []).keys() - variables(right, []).keys()
+    encode = partial(_encode, x.model_spec, [k for k in named if k not in response], intercept)
     model = Model(intercept, frame.index, len(pd.DataFrame(data)) - len(frame), encode)
     return (
         _finite(x)[:, int(intercept) :],

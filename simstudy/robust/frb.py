@@ -17,19 +17,19 @@ from simstudy.errors import OptionError
 from simstudy.resampling.draws import count_blocks
 from simstudy.resampling.result import BootstrapResult, check_resamples
 from simstudy.robust.design import Design
-from simstudy.robust.kernels import solve_systems, weighted_systems
+from simstudy.robust.kernels import add_resampled_rows, resampled_shifts
 
 ScaleTerm = Literal["exact", "published"]
 
 
 class Linearisation(NamedTuple):
-    """An MM fit to first order. `a_inverse` is for `design.z`; `d` and `influence` are for x."""
+    """An MM fit to first order. `correction` is M, from the coordinates of `design.z` to x's."""
 
     design: Design
     residuals: Floats
     weights: Floats
     rho: Floats
-    a_inverse: Floats
+    correction: Floats
     d: Floats
     influence: Floats
 
@@ -45,14 +45,13 @@ def fast_robust_bootstrap(
     check_resamples(resamples)
     if scale_term not in ("exact", "published"):
         raise OptionError("scale_term", f"must be 'exact' or 'published', not {scale_term!r}")
-    influence = linear.influence
+    influence, rng, n = linear.influence, np.random.default_rng(rng), len(linear.rho)
     if scale_term == "published":
-        influence = influence - 2 * np.outer(linear.d, linear.rho - linear.rho.mean())
+        influence = influence - 2 * linear.d[:, None] * (linear.rho - linear.rho.sum() / n)
         linear = linear._replace(d=-linear.d)
-    rng, n = np.random.default_rng(rng), len(linear.rho)
     batch = 1024 if len(coef) < 8 else 256 if len(coef) < 100 else 32  # the systems stay in cache
     sizes = [min(batch, resamples - done) for done in range(0, resamples, batch)]
-    found = np.hstack([shifts(linear, count_blocks(rng, n, size), size) for size in sizes])
+    found = np.concatenate([shifts(linear, count_blocks(rng, n, m), m) for m in sizes], axis=1)
     return BootstrapResult(
         coef,
         (found + coef[:, None]).T,
@@ -62,24 +61,13 @@ def fast_robust_bootstrap(
     )
 
 
-def shifts(linear: Linearisation, blocks: Iterable[tuple[slice, Floats]], size: int) -> Floats:
+def shifts(linear: Linearisation, blocks: Iterable[tuple[int, Floats]], size: int) -> Floats:
     """Replicate less estimate, (p, kept), for `size` resamples; singular ones are left out.
 
-    Each block is some rows and how often each resample holds them, (rows, size).
+    Each block is its first row, and how often each resample holds its rows, (rows, size).
     """
-    p = len(linear.d)
-    systems, gram = np.zeros(((p + 1) * (p + 2) // 2, size)), np.zeros((p, p))
-    scale_shift = np.full(size, -linear.rho.sum())
-    for rows, counts in blocks:
-        z = linear.design.z[:, rows].copy()
-        z[p] = linear.residuals[rows]
-        z *= np.sqrt(linear.weights[rows])
-        weighted_systems(z, counts, systems)
-        gram += z[:p] @ z[:p].T
-        scale_shift += linear.rho[rows] @ counts
-    steps, ok = np.empty((p, size)), np.empty(size, bool)
-    solve_systems(systems, steps, ok)
-    found: Floats = (
-        linear.design.back @ linear.a_inverse @ gram @ steps + linear.d[:, None] * scale_shift
-    )
-    return found if ok.all() else found[:, ok]
+    p, terms = len(linear.d), (linear.design.z, linear.residuals, linear.weights, linear.rho)
+    systems = np.zeros(((p + 1) * (p + 2) // 2, size))
+    for first, counts in blocks:
+        add_resampled_rows(*terms, first, counts, systems)
+    return resampled_shifts(systems, linear.correction, linear.d, linear.rho)

@@ -99,8 +99,8 @@ def _normal_equations(z: Floats, weight: Floats, score: Floats, out: Floats) -> 
             out[p * (p + 1) // 2 + j, 0] += total
 
 
-@kernel
-def weighted_systems(z: Floats, weights: Floats, out: Floats) -> None:
+@helper
+def _weighted_systems(z: Floats, weights: Floats, out: Floats) -> None:
     """Add each lane's least-squares system to `out`: products of z's rows times `weights`."""
     n, lanes = weights.shape
     tile = min(len(out), _TILE)
@@ -122,8 +122,8 @@ def weighted_systems(z: Floats, weights: Floats, out: Floats) -> None:
                     sums[e, lane] += part[e, lane]
 
 
-@kernel
-def solve_systems(g: Floats, x: Floats, ok: Bools) -> None:
+@helper
+def _solve_systems(g: Floats, x: Floats, ok: Bools) -> None:
     """Solve each lane's system `g` into `x` by LDL', destroying `g`.
 
     `ok` is false where the matrix is not positive definite; those directions get 0.
@@ -214,8 +214,8 @@ def screen(z: Floats, starts: Floats, target: float, keep: int) -> Floats:
             for lane in range(lanes):
                 r[i, lane] = _t(r[i, lane], a[lane]) ** 2
         system, ok = np.zeros(((p + 1) * (p + 2) // 2, lanes)), np.empty(lanes, np.bool_)
-        weighted_systems(z, r, system)
-        solve_systems(system, gamma[:p], ok)
+        _weighted_systems(z, r, system)
+        _solve_systems(system, gamma[:p], ok)
         for lane in range(lanes):
             for j in range(0 if ok[lane] else p):
                 gamma[j, lane] = starts[j, first + lane]
@@ -276,7 +276,7 @@ def descend(z: Floats, fits: Floats, target: float, rounding: Floats, converged:
                 weight[i] = t * (t - 4 * (1 - caution) * (1 - t))
                 trial[i] = t * t * r[i]
             _normal_equations(z, weight, trial, system)
-            solve_systems(system, step, ok)
+            _solve_systems(system, step, ok)
             length = 0.0
             for j in range(p):
                 length += (step[j, 0] * a) ** 2
@@ -301,8 +301,9 @@ def linearise(
 ) -> tuple[Floats, Floats, Floats, Floats, Floats, Floats, Floats]:
     """The first-order terms of the MM estimator; docs/methods.md has the formulas.
 
-    Returns the residuals, weights and rho of each row; A^-1 for z; and d, the influence values
-    (p, n) and the covariance for x. The last four are NaN where A is not positive definite.
+    Returns the residuals, weights and rho of each row; M, from z's coordinates to x's; and d, the
+    influence values (p, n) and the covariance for x. The last four are NaN where A is not positive
+    definite.
     """
     p, n = len(back), z.shape[1]
     r, weight, rho, work = np.empty(n), np.empty(n), np.empty(n), np.empty(n)
@@ -322,7 +323,7 @@ def linearise(
         for j in range(p):
             system[entry, j + 1] = system[entry, 0] if entry < right else entry == right + j
     solved, ok = np.empty((p, p + 1)), np.empty(p + 1, np.bool_)
-    solve_systems(system, solved, ok)
+    _solve_systems(system, solved, ok)
     for j in range(0 if ok[0] else p):
         for k in range(p + 1):
             solved[j, k] = np.nan
@@ -335,20 +336,58 @@ def linearise(
         _subtract_fit(z, mapped[j, 1:], row, row)
         for i in range(n):
             row[i] = d * (rho[i] - mean_rho) - row[i] * weight[i] * r[i]
-    covariance = np.dot(influence, influence.T)
+    covariance, correction = np.dot(influence, influence.T), np.zeros((p, p))
+    _normal_equations(z, weight, work, system)
     for j in range(p):
         for k in range(p):
             covariance[j, k] += n * (mean_rho**2 - b**2) * mapped[j, 0] * mapped[k, 0]
-    return r, weight, rho, solved[:, 1:], mapped[:, 0], influence, covariance
+            gram = system[max(j, k) * (max(j, k) + 1) // 2 + min(j, k), 0]
+            for i in range(p):
+                correction[i, k] += mapped[i, j + 1] * gram
+    return r, weight, rho, correction, mapped[:, 0], influence, covariance
+
+
+@kernel
+def add_resampled_rows(
+    z: Floats, r: Floats, weight: Floats, rho: Floats, first: int, counts: Floats, out: Floats
+) -> None:
+    """Add the rows from `first` to each resample's FRB system. Its spare last entry sums rho."""
+    p, (rows, lanes) = len(z) - 1, counts.shape
+    scaled, sums = np.empty((p + 1, rows)), out[-1]
+    for i in range(rows):
+        root, own = np.sqrt(weight[first + i]), rho[first + i]
+        for j in range(p):
+            scaled[j, i] = root * z[j, first + i]
+        scaled[p, i] = root * r[first + i]
+        for lane in range(lanes):
+            sums[lane] += own * counts[i, lane]
+    _weighted_systems(scaled, counts, out[:-1])
+
+
+@kernel
+def resampled_shifts(systems: Floats, correction: Floats, d: Floats, rho: Floats) -> Floats:
+    """Each FRB replicate less the estimate, (p, kept). Singular systems are left out."""
+    p, lanes = len(d), systems.shape[1]
+    steps, ok, total = np.empty((p, lanes)), np.empty(lanes, np.bool_), 0.0
+    for i in range(len(rho)):
+        total += rho[i]
+    _solve_systems(systems, steps, ok)
+    found, kept = np.dot(correction, steps), 0
+    for j in range(p):
+        kept = 0
+        for lane in range(lanes):
+            found[j, kept] = found[j, lane] + d[j] * (systems[-1, lane] - total)
+            kept += ok[lane]
+    return found[:, :kept]  # type: ignore[no-any-return]
 
 
 precompile(
     "MM regression",
     {
-        weighted_systems: "f8[:, ::1], f8[:, ::1], f8[:, ::1]",
-        solve_systems: "f8[:, ::1], f8[:, ::1], b1[::1]",
         screen: "f8[:, ::1], f8[:, ::1], f8, i8",
         descend: "f8[:, ::1], f8[:, ::1], f8, f8[::1], b1[::1]",
         linearise: "f8[:, ::1], f8[::1], f8[::1], f8[:, ::1], f8",
+        add_resampled_rows: "f8[:, ::1], f8[::1], f8[::1], f8[::1], i8, f8[:, ::1], f8[:, ::1]",
+        resampled_shifts: "f8[:, ::1], f8[:, ::1], f8[:], f8[::1]",
     },
 )

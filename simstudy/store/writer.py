@@ -68,10 +68,13 @@ class Writer:
         if time.monotonic() >= self._due or self._held_rows >= _MOST_ROWS:
             self.save()
 
-    def save(self) -> None:
+    def save_manifest(self) -> None:
         if self.changed:
             write_manifest(self.folder, self.manifest)
             self.changed = False
+
+    def save(self) -> None:
+        self.save_manifest()
         if self._saved == len(self._held):
             return
         merge = self._small_parts >= _MERGE

@@ -204,7 +204,7 @@ class _Run:
             self.writer.manifest.study, self.committed = self.study, True
             self.writer.changed = True
             if self.backend is not None:
-                self.writer.save()
+                self.writer.save_manifest()
 
     def conclude(self) -> Store:
         self.writer.changed = False

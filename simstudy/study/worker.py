@@ -1,6 +1,7 @@
 """Inside a worker process: load the study's functions once, then run tasks."""
 
 import contextlib
+import gc
 import importlib
 import mmap
 import os
@@ -51,6 +52,7 @@ class _Worker:
             with contextlib.suppress(Exception):  # the call that needs it will report it
                 importlib.import_module(name)
         threadpool_limits(1)  # BLAS sums in another order with more threads
+        gc.freeze()  # or each full collection walks all that was imported
 
     def _audit(self, event: str, arguments: Any) -> None:
         """Note which files each function opens: they count as its code."""

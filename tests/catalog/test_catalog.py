@@ -5,6 +5,7 @@ from scipy import stats
 
 from simstudy import InputError, catalog
 from simstudy.catalog.laws import law
+from simstudy.resampling.families import parameter_names
 
 MIXTURE = {"mixture": [{"weight": 0.8, "dist": "norm"}, {"weight": 0.2, "dist": "expon", "loc": 4}]}
 
@@ -127,3 +128,24 @@ def test_fixed_predictors_and_the_regression_bootstrap(tmp_path):
     )
     assert distinct.tolist() == [5, 5, 1, 5]
     assert_allclose(rows.query("method == 'Wild'").estimate, rows.query("method == 'LS'").estimate)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_every_family_draws_as_scipy_does():
+    from scipy.stats._distr_params import distcont, distdiscrete
+
+    slow = {"studentized_range", "ksone", "kstwo", "gausshyper"}  # drawn by root finding
+    tried = set()
+    for name, shapes in distcont + distdiscrete:
+        if isinstance(name, str) and name not in slow and all(map(np.isscalar, shapes)):
+            family = getattr(stats, name)
+            parameters = dict(zip(parameter_names(family), [*shapes, 3, 2.5], strict=False))
+            ours = law({"dist": name, **parameters}, "dist")
+            for size in (2, (2, 2)):
+                draws = [
+                    frozen.rvs(size=size, random_state=np.random.default_rng(5))
+                    for frozen in (ours, family(**parameters))
+                ]
+                np.testing.assert_array_equal(*draws, err_msg=name)
+            tried.add(name)
+    assert len(tried) > 100

@@ -26,7 +26,7 @@ def test_stackloss_fit(fit):
 @pytest.mark.parametrize("term", ["exact", "published"])
 def test_stackloss_replicates(fit, term, monkeypatch):
     counts = np.array([np.bincount(i, minlength=21) for i in STACKLOSS["indices"]], float)
-    monkeypatch.setattr(frb, "count_blocks", lambda *_: [(slice(None), counts.T.copy())])
+    monkeypatch.setattr(frb, "count_blocks", lambda *_: [(0, counts.T.copy())])
     shifts = fit.frb(4, scale_term=term).replicates - fit.coef
     assert_allclose(shifts, STACKLOSS[f"shifts_{term}"], rtol=1e-6)
 
