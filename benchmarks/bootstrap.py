@@ -69,7 +69,7 @@ def main() -> None:
             columns = tuple(rng.exponential(size=(width or 2, n)))
             data = columns if width == 0 else np.column_stack(columns).squeeze()
             peer = partial(stats.bootstrap, columns, function, paired=width > 1, random_state=0)
-            batches = {max(1, 2**power // (n * len(columns))) for power in (14, 16, 18)}
+            batches = {max(1, 2**power // (n * len(columns))) for power in (14, 16, 18, 20)}
             theirs = min(seconds(partial(peer, batch=b), 3 if n < 10_000 else 1) for b in batches)
             own = seconds(partial(ours, data, name, **options))
             built_in.append(f"{theirs / own:.1f} ({own * 1e3:.3g})")

@@ -17,6 +17,10 @@ Rows: TypeAlias = NDArray[np.uint32]
 _BLOCK = 256  # at most, or the digits in `_tally` overflow
 _TILE = 32
 
+# Once a block this large has been freed, glibc keeps smaller ones for reuse (see M_MMAP_THRESHOLD
+# in mallopt(3)). Otherwise each batch is paged in afresh, which takes five times as long.
+np.empty(2**21)
+
 
 def new_seed(rng: np.random.Generator) -> int:
     return int(rng.random() * 2**53)
@@ -38,12 +42,12 @@ def _pair(seed: int, counter: int, first: int, second: int) -> tuple[np.uint64, 
 
 
 @kernel
-def uniform(seed: int, first: int, count: int, bounds: Rows) -> Rows:
-    """For resamples `first` onward, a number below each of `bounds`."""
-    out, half = np.empty((count, len(bounds)), np.uint32), len(bounds) // 2
+def uniform(seed: int, numbers: Ints, bounds: Rows) -> Rows:
+    """For each resample of `numbers`, a draw below each of `bounds`."""
+    out, half = np.empty((len(numbers), len(bounds)), np.uint32), len(bounds) // 2
     upper = bounds[half:]
-    for b in range(count):
-        left, right, start = out[b], out[b, half:], (first + b) * (half + 1)
+    for b in range(len(out)):
+        left, right, start = out[b], out[b, half:], numbers[b] * (half + 1)
         for i in range(half):
             left[i], right[i] = _pair(seed, start + i, bounds[i], upper[i])
         if len(bounds) % 2:
@@ -91,15 +95,15 @@ def runs(starts: Rows, lengths: Rows, size: int, n: int) -> Rows:
 
 
 @kernel
-def restarts(seed: int, first: int, count: int, n: int, probability: float) -> Rows:
+def restarts(seed: int, numbers: Ints, n: int, probability: float) -> Rows:
     """Rows that follow one another round a circle, and jump anywhere with `probability`."""
-    out = np.empty((count, n), np.uint32)
-    for b in range(count):
-        row = 0
+    out = np.empty((len(numbers), n), np.uint32)
+    for b in range(len(out)):
+        row, start, bar = 0, numbers[b] * n, np.uint64(probability * 2**31)
         for i in range(n):
-            jump, chance = _pair(seed, (first + b) * n + i, n, 2**31)
+            jump, chance = _pair(seed, start + i, n, 2**31)
             row = row + 1 if row + 1 < n else 0
-            row = int(jump) if i == 0 or chance < probability * 2**31 else row
+            row = int(jump) if (i == 0) | (chance < bar) else row
             out[b, i] = row
     return out
 
@@ -159,11 +163,11 @@ def _tally(seed: int, rows: int, draws: Ints) -> Floats:
 precompile(
     "the resampler",
     {
-        uniform: "i8, i8, i8, u4[::1]",
+        uniform: "i8, i8[::1], u4[::1]",
         gather: "f8[:, ::1], u4[:, ::1]",
         distinct: "u4[:, ::1], i8",
         runs: "u4[:, ::1], u4[:, ::1], i8, i8",
-        restarts: "i8, i8, i8, i8, f8",
+        restarts: "i8, i8[::1], i8, f8",
         without: "i8[::1], i8[::1], i8",
         _tally: "i8, i8, i8[::1]",
     },

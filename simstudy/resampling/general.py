@@ -1,13 +1,13 @@
 """The general bootstrap: any data, scheme and statistic."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
-from simstudy.arrays import Floats, Seed
+from simstudy.arrays import Floats, Ints, Seed
 from simstudy.errors import InputError, OptionError, suggest
 from simstudy.resampling import jackknife
 from simstudy.resampling.draws import new_seed
@@ -165,11 +165,20 @@ def _start(
     return make(samples, np.random.default_rng(seed), **options)
 
 
+def _cut(numbers: Ints, size: int) -> Iterator[Ints]:
+    return (numbers[first : first + size] for first in range(0, len(numbers), size))
+
+
 def _replicates(plan: Scheme, samples: Samples, evaluate: Evaluate, count: int, k: int) -> Floats:
-    size = 1 if plan.ragged else max(1, jackknife.BATCH // sum(x.size for x in samples))
-    out = np.empty((count, k))
-    for first in range(0, count, size):
-        out[first : first + size] = evaluate(plan.draw(first, min(size, count - first)))
+    size = max(1, jackknife.BATCH // sum(x.size for x in samples))
+    groups, out = [np.arange(count)], np.empty((count, k))
+    if plan.shapes:
+        keys = np.concatenate([plan.shapes(numbers) for numbers in _cut(groups[0], size)])
+        order = keys.argsort(kind="stable")
+        groups = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
+    for group in groups:
+        for numbers in _cut(group, size):
+            out[numbers] = evaluate(plan.draw(numbers))
     return out
 
 

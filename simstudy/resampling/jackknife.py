@@ -14,7 +14,7 @@ from simstudy.errors import InputError
 from simstudy.resampling.draws import without
 from simstudy.resampling.samples import Samples, take
 
-BATCH = 2**16  # numbers in a batch of resamples: it stays in the processor's cache
+BATCH = 2**19  # numbers in a batch of resamples: it hides Python's overhead, and stays in cache
 _GROUPS = 1000
 _INNER_GROUPS = 50
 Evaluate = Callable[[Samples], Floats]  # a batch of each sample to (count, components)

@@ -1,4 +1,4 @@
-"""Means and covariances of a batch of resamples, in one pass."""
+"""Means and covariances of a batch of resamples."""
 
 import numpy as np
 
@@ -6,27 +6,36 @@ from simstudy.arrays import Floats
 from simstudy.jit import kernel, precompile
 
 
-def covariances(batch: Floats) -> Floats:
-    """(count, n) to (count, 1, 1), and (count, n, k) to (count, k, k); the divisor is n - 1."""
+def moments(batch: Floats) -> tuple[Floats, Floats]:
+    """(count, n, k) to means, (k, count), and covariances with the divisor n - 1, (k, k, count).
+
+    (count, n) is taken as k = 1. Resamples come last so that what follows vectorises across them.
+    """
     columns = batch[None] if batch.ndim == 2 else batch.transpose(2, 0, 1)
-    return _covariances(np.require(columns, float, ("C", "W")))
+    return _moments(np.require(columns, float, ("C", "W")))
 
 
 @kernel
-def _covariances(x: Floats) -> Floats:
+def _moments(x: Floats) -> tuple[Floats, Floats]:
     """About each column's first value: that keeps the sums small, and a constant's exactly 0."""
     k, count, n = x.shape
-    out, sums = np.empty((count, k, k)), np.empty(k)
+    means, out = np.empty((k, count)), np.empty((k, k, count))
+    shifted, sums = np.empty((k, n)), np.empty(k)
     for b in range(count):
         for i in range(k):
-            for j in range(i, -1, -1):
-                one, other, total, product = x[i, b], x[j, b], 0.0, 0.0
+            column, one, origin, total, product = x[i, b], shifted[i], x[i, b, 0], 0.0, 0.0
+            for r in range(n):
+                one[r] = value = column[r] - origin
+                total += value
+                product += value * value
+            sums[i], means[i, b] = total, origin + total / n
+            out[i, i, b] = max(product - total * total / n, 0.0) / (n - 1)
+            for j in range(i):
+                other, product = shifted[j], 0.0
                 for r in range(n):
-                    total += one[r] - one[0]
-                    product += (one[r] - one[0]) * (other[r] - other[0])
-                sums[i] = total
-                out[b, i, j] = out[b, j, i] = (product - total * sums[j] / n) / (n - 1)
-    return out
+                    product += one[r] * other[r]
+                out[i, j, b] = out[j, i, b] = (product - total * sums[j] / n) / (n - 1)
+    return means, out
 
 
-precompile("the bootstrap's statistics", {_covariances: "f8[:, :, ::1],"})
+precompile("the bootstrap's moments", {_moments: "f8[:, :, ::1],"})

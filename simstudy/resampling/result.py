@@ -12,7 +12,7 @@ from simstudy.arrays import Floats
 from simstudy.errors import InputError, OptionError, suggest
 from simstudy.resampling import intervals
 from simstudy.resampling.intervals import Ends
-from simstudy.resampling.moments import covariances
+from simstudy.resampling.moments import moments
 from simstudy.text import number_table
 
 MAX_RESAMPLES = 10_000_000
@@ -93,7 +93,7 @@ class BootstrapResult:
 
     @cached_property
     def _se(self) -> Floats:
-        return np.sqrt(np.maximum(covariances(self._ordered).ravel(), 0))
+        return np.sqrt(moments(self._ordered)[1].ravel())
 
     @cached_property
     def _offset(self) -> Floats:

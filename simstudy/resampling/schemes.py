@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simstudy.arrays import Floats
+from simstudy.arrays import Floats, Ints
 from simstudy.errors import InputError, OptionError
 from simstudy.resampling import draws
 from simstudy.resampling.draws import Rows
@@ -15,7 +15,7 @@ from simstudy.resampling.jackknife import Units
 from simstudy.resampling.samples import Samples, group_codes, take
 
 Rng = np.random.Generator
-Draw = Callable[[int, int], Samples]  # (first resample, count) to a batch of each sample
+Draw = Callable[[Ints], Samples]  # the numbers of some resamples to a batch of each sample
 
 
 class Scheme(NamedTuple):
@@ -23,18 +23,18 @@ class Scheme(NamedTuple):
     units: list[Units] | None = None  # that a jackknife deletes, in each sample; None: no BCa
     independent: bool = True  # whether a resample's rows are, as automatic standard errors assume
     shrink: float | None = None  # from a small resample's deviations to the full sample's
-    ragged: bool = False  # resamples differ in length, so they come one at a time
+    shapes: Callable[[Ints], Ints] | None = None  # a batch holds resamples with one such key
     laws: list[Callable[[], Any]] | None = None  # that a parametric scheme draws from
 
 
-def _uniform(rng: Rng, bounds: Any) -> Callable[[int, int], Rows]:
+def _uniform(rng: Rng, bounds: Any) -> Callable[[Ints], Rows]:
     seed, bounds = draws.new_seed(rng), np.array(bounds, np.uint32)
-    return lambda first, count: draws.uniform(seed, first, count, bounds)
+    return lambda numbers: draws.uniform(seed, numbers, bounds)
 
 
-def _taking(samples: Samples, rows: list[Callable[[int, int], Rows]]) -> Draw:
-    return lambda *batch: tuple(
-        take(x, draw(*batch)) for x, draw in zip(samples, rows, strict=True)
+def _taking(samples: Samples, rows: list[Callable[[Ints], Rows]]) -> Draw:
+    return lambda numbers: tuple(
+        take(x, draw(numbers)) for x, draw in zip(samples, rows, strict=True)
     )
 
 
@@ -63,7 +63,7 @@ def stratified(samples: Samples, rng: Rng, strata: Any) -> Scheme:
     stratum = group_codes(strata, len(_single(samples, "stratified")), "strata")
     order, sizes = np.argsort(stratum, kind="stable").astype(np.uint32), np.bincount(stratum)
     within, starts = _uniform(rng, sizes[stratum]), (sizes.cumsum() - sizes)[stratum]
-    draw = _taking(samples, [lambda *batch: order.take(starts + within(*batch))])
+    draw = _taking(samples, [lambda numbers: order.take(starts + within(numbers))])
     return Scheme(draw, [Units(np.arange(len(stratum)), stratum)], independent=False)
 
 
@@ -74,15 +74,19 @@ def cluster(samples: Samples, rng: Rng, clusters: Any) -> Scheme:
     sizes = np.bincount(member).astype(np.uint32)
     starts, choose = sizes.cumsum(dtype=np.uint32) - sizes, _uniform(rng, [len(sizes)] * len(sizes))
 
-    def rows(first: int, count: int) -> Rows:
-        lengths = sizes.take(chosen := choose(first, count))
+    def rows(numbers: Ints) -> Rows:
+        lengths = sizes.take(chosen := choose(numbers))
         return draws.runs(starts.take(chosen), lengths, int(lengths[0].sum()), len(x))
 
-    ragged = bool(sizes.min() < sizes.max())
-    return Scheme(_taking((ordered,), [rows]), [Units(member)], independent=False, ragged=ragged)
+    def totals(numbers: Ints) -> Ints:
+        return np.asarray(sizes.take(choose(numbers)).sum(axis=1, dtype=np.int64))
+
+    return Scheme(_taking((ordered,), [rows]), [Units(member)], independent=False, shapes=totals)
 
 
-def _blocks(samples: Samples, length: float, rows: Callable[[int], Callable[..., Rows]]) -> Scheme:
+def _blocks(
+    samples: Samples, length: float, rows: Callable[[int], Callable[[Ints], Rows]]
+) -> Scheme:
     shortest = min(map(len, samples))
     if not 1 <= length < shortest:
         raise OptionError("block_length", f"must be from 1 to {shortest - 1}, not {length}")
@@ -95,9 +99,9 @@ def _fixed_blocks(samples: Samples, rng: Rng, length: int, wrap: bool) -> Scheme
     if length != int(length):
         raise OptionError("block_length", f"must be a whole number, not {length}")
 
-    def rows(n: int) -> Callable[..., Rows]:
+    def rows(n: int) -> Callable[[Ints], Rows]:
         choose = _uniform(rng, [n if wrap else n - length + 1] * int(-(-n // length)))
-        return lambda *batch: draws.runs(at := choose(*batch), np.full_like(at, length), n, n)
+        return lambda numbers: draws.runs(at := choose(numbers), np.full_like(at, length), n, n)
 
     return _blocks(samples, length, rows)
 
@@ -115,9 +119,9 @@ def circular_blocks(samples: Samples, rng: Rng, block_length: int) -> Scheme:
 def stationary_blocks(samples: Samples, rng: Rng, block_length: float) -> Scheme:
     """Circular blocks of geometric length with this mean (Politis and Romano 1994)."""
 
-    def rows(n: int) -> Callable[..., Rows]:
+    def rows(n: int) -> Callable[[Ints], Rows]:
         seed = draws.new_seed(rng)
-        return lambda first, count: draws.restarts(seed, first, count, n, 1 / block_length)
+        return lambda numbers: draws.restarts(seed, numbers, n, 1 / block_length)
 
     return _blocks(samples, block_length, rows)
 
@@ -142,7 +146,7 @@ def subsampling(samples: Samples, rng: Rng, rate: float, m: int | None = None) -
     """m rows without replacement. n - m in place of n is the finite-population correction."""
     n, m = _smaller(samples, "subsampling", rate, m)
     offsets = _uniform(rng, n - np.arange(m))
-    draw = _taking(samples, [lambda *batch: draws.distinct(offsets(*batch), n)])
+    draw = _taking(samples, [lambda numbers: draws.distinct(offsets(numbers), n)])
     return Scheme(draw, None, False, (m / (n - m)) ** rate)
 
 
@@ -169,14 +173,14 @@ def residual(samples: Samples, rng: Rng) -> Scheme:
     """Fixed predictors, and centred residuals with replacement."""
     residuals, batch = _regression(samples, "residual")
     errors = nonparametric((residuals - residuals.mean(),), rng).draw
-    return Scheme(lambda *which: batch(*errors(*which)))
+    return Scheme(lambda numbers: batch(*errors(numbers)))
 
 
 def wild(samples: Samples, rng: Rng) -> Scheme:
     """Fixed predictors, and each row's own residual with a random sign: for unequal variances."""
     residuals, batch = _regression(samples, "wild")
     coins, signs = _uniform(rng, [2] * len(residuals)), np.array([-1.0, 1.0])
-    return Scheme(lambda *which: batch(residuals * take(signs, coins(*which))))
+    return Scheme(lambda numbers: batch(residuals * take(signs, coins(numbers))))
 
 
 def parametric(
@@ -186,20 +190,20 @@ def parametric(
     fits = [fit_family(x, family, fixed or {}) for x in samples]
     pairs = [(fit.draw, np.random.default_rng(draws.new_seed(rng))) for fit in fits]
     laws = [fit.law for fit in fits]
-    return Scheme(lambda _, count: tuple(draw(own, count) for draw, own in pairs), laws=laws)
+    return Scheme(lambda numbers: tuple(draw(own, len(numbers)) for draw, own in pairs), laws=laws)
 
 
 def from_sampler(sampler: Callable[..., Any], data: Any) -> Callable[..., Scheme]:
     """The user's own scheme: `sampler(data, rng)` gives one resample, in the data's form."""
 
     def custom(samples: Samples, rng: Rng) -> Scheme:
-        def draw(first: int, count: int) -> Samples:
+        def draw(numbers: Ints) -> Samples:
             found = sampler(copy.deepcopy(data), rng)
             return tuple(
                 np.array(x, float)[None] for x in (found if isinstance(data, tuple) else (found,))
             )
 
-        return Scheme(draw, independent=False, ragged=True)
+        return Scheme(draw, independent=False, shapes=np.array)  # each may be its own
 
     return custom
 

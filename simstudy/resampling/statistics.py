@@ -7,7 +7,8 @@ import numpy as np
 
 from simstudy.arrays import Floats
 from simstudy.errors import InputError, OptionError
-from simstudy.resampling.moments import covariances
+from simstudy.resampling.components import principal_component
+from simstudy.resampling.moments import moments
 from simstudy.resampling.samples import Samples
 
 _SINGULAR = 1e-12
@@ -43,7 +44,7 @@ def _mean(x: Floats) -> Floats:
 
 
 def _variance(x: Floats) -> Floats:
-    found = np.maximum(covariances(x).diagonal(axis1=1, axis2=2), 0)
+    found = moments(x)[1].diagonal()
     return found[:, 0] if x.ndim == 2 else found
 
 
@@ -131,8 +132,8 @@ def correlation(samples: Samples) -> Statistic:
     _one(samples, "correlation", "two")
 
     def value(x: Floats) -> Floats:
-        c = covariances(x)
-        return np.clip(c[:, 0, 1] / np.sqrt(c[:, 0, 0] * c[:, 1, 1]), -1, 1)
+        c = moments(x)[1]
+        return np.asarray(np.clip(c[0, 1] / np.sqrt(c[0, 0] * c[1, 1]), -1, 1))
 
     return Statistic(value)
 
@@ -146,12 +147,7 @@ def _check_component(samples: Samples, name: str, component: int) -> None:
 def eigenvalue_share(samples: Samples, component: int = 1) -> Statistic:
     """The share of the total variance that a principal component has."""
     _check_component(samples, "eigenvalue_share", component)
-
-    def value(x: Floats) -> Floats:
-        values = np.linalg.eigvalsh(covariances(x))
-        return values[:, -component] / values.sum(axis=1)  # type: ignore[no-any-return]
-
-    return Statistic(value)
+    return Statistic(lambda x: principal_component(moments(x)[1], component)[0])
 
 
 def loadings(samples: Samples, component: int = 1) -> Statistic:
@@ -159,7 +155,7 @@ def loadings(samples: Samples, component: int = 1) -> Statistic:
     _check_component(samples, "loadings", component)
 
     def vectors(x: Floats) -> Floats:
-        return np.linalg.eigh(covariances(x))[1][:, :, -component]
+        return principal_component(moments(x)[1], component)[1]
 
     estimate = vectors(samples[0][None])[0]
     estimate *= np.sign(estimate[abs(estimate).argmax()])
@@ -176,15 +172,14 @@ def least_squares(samples: Samples) -> Statistic:
     k = _one(samples, "least_squares", "two or more").shape[1] - 1
 
     def value(x: Floats) -> Floats:
-        system, means = covariances(x)[:, :k], _mean(x)
-        floor = _SINGULAR * system.diagonal(axis1=1, axis2=2)
+        means, covariances = moments(x)
+        system, floor = covariances[:k], _SINGULAR * covariances.diagonal().T
         for j in range(k):  # Gauss-Jordan across the batch
-            pivot = system[:, j, j]
-            row = system[:, j] / np.where(pivot > floor[:, j], pivot, np.nan)[:, None]
-            system -= system[:, :, j, None] * row[:, None]
-            system[:, j] = row
-        slopes = system[:, :, k]
-        return np.column_stack([means[:, k] - (means[:, :k] * slopes).sum(axis=1), slopes])
+            row = system[j] / np.where(system[j, j] > floor[j], system[j, j], np.nan)
+            system -= system[:, j, None] * row
+            system[j] = row
+        slopes = system[:, k]
+        return np.vstack([means[k] - (means[:k] * slopes).sum(axis=0), slopes]).T
 
     return Statistic(value, names=lambda columns: ["Intercept", *columns[:-1]])
 

@@ -54,7 +54,7 @@ def mm_regression(
     n, p = len(y), len(labels)
 
     target = breakdown * (n if scale_divisor == "n" else n - p)
-    s_fit, converged = s_estimate(design, target, starts, np.random.default_rng(rng))
+    s_fit, converged = s_estimate(design, x, target, starts, np.random.default_rng(rng))
     refit = partial(
         mm_regression,
         intercept=False,

@@ -8,13 +8,14 @@ from simstudy.robust.kernels import descend, screen
 from simstudy.robust.starts import elemental_starts
 
 _KEEP = 5  # candidates taken to convergence
+_MANY = 10  # coefficients, from which a random start is seldom free of bad rows
 _LARGE = 2000  # rows, past which the search runs on subsets
 _SUBSETS = 5
 _SUBSET_ROWS = 400  # or 10 for each coefficient
 
 
 def s_estimate(
-    design: Design, target: float, starts: int, rng: np.random.Generator
+    design: Design, x: Floats, target: float, starts: int, rng: np.random.Generator
 ) -> tuple[Floats, bool]:
     """The fit (coefficients of z, then `a`) of least scale with sum(rho) = `target`.
 
@@ -24,8 +25,10 @@ def s_estimate(
     # Where exactly `target` residuals are not 0, every small scale is a root: take the least.
     target *= 1 + 1e-12
 
-    def search(z: Floats) -> Floats:
+    def search(z: Floats, x: Floats) -> Floats:
         candidates = elemental_starts(z, rng.random((starts, p)))
+        if p >= _MANY:
+            candidates = np.column_stack([candidates, _central_start(z, x)])
         return screen(z, candidates, target * z.shape[1] / n, _KEEP)
 
     def converge(z: Floats, fits: Floats) -> Bools:
@@ -35,11 +38,11 @@ def s_estimate(
 
     size = max(_SUBSET_ROWS, 10 * p)
     if n <= max(_LARGE, _SUBSETS * size):
-        fits = search(design.z)
+        fits = search(design.z, x)
     else:  # every subset gets all the starts, and their best meet on the subsets' union
         drawn = rng.choice(n, (_SUBSETS, size), replace=False)
         subsets = [_completed(design.z[:p], rows, rng) for rows in drawn]
-        found = np.vstack([search(design.z.take(rows, axis=1)) for rows in subsets])
+        found = np.vstack([search(design.z.take(rows, axis=1), x[rows]) for rows in subsets])
         union = design.z.take(np.unique(np.concatenate(subsets)), axis=1)
         fits = screen(union, found[:, :p].T.copy(), target * union.shape[1] / n, _KEEP)
         converge(union, fits)
@@ -47,6 +50,24 @@ def s_estimate(
     converged = converge(design.z, fits)
     best = fits[:, p].argmax()
     return fits[best], converged.item(best)
+
+
+@np.errstate(all="ignore")
+def _central_start(z: Floats, x: Floats) -> Floats:
+    """Least squares on the half of the rows that is nearest to the predictors' medians.
+
+    With 30% bad leverage points and 20 coefficients, one random start in 1,250 misses them all.
+    """
+    p, n = len(z) - 1, len(x)
+    columns = x.T.copy()
+    offsets = abs(columns - np.partition(columns, n // 2)[:, n // 2, None])
+    spread = np.partition(offsets, n // 2)[:, n // 2, None]
+    squares = (offsets / np.where(spread > 0, spread, np.inf)) ** 2
+    distance = (squares * squares).sum(axis=0)  # one far column must not drown among the others
+    half = z.take(distance.argsort(kind="stable")[: (n + p + 1) // 2], axis=1)
+    gram = half[:p] @ half.T
+    # The ridge is for a rare level that the half lacks.
+    return np.linalg.solve(gram[:, :p] + np.diag(1e-10 * (1 + gram.diagonal())), gram[:, p])
 
 
 def _completed(x: Floats, rows: Ints, rng: np.random.Generator) -> Ints:

@@ -10,6 +10,8 @@ from scipy import stats
 
 from simstudy import InputError
 from simstudy.resampling import bootstrap, jackknife
+from simstudy.resampling.components import principal_component
+from simstudy.resampling.moments import moments
 
 
 def first_loading(x):
@@ -152,3 +154,17 @@ def test_the_batch_size_changes_no_result(options, monkeypatch):
 def test_errors_name_the_cause(data, statistic, options, message):
     with pytest.raises(InputError, match=message):
         bootstrap(data, statistic, rng=0, **options)
+
+
+@given(st.integers(2, 12), st.integers(2, 30), st.integers(0, 2**32))
+def test_components_are_lapacks(k, n, seed):
+    rng = np.random.default_rng(seed)
+    batch = rng.normal(size=(35, n, k)) * 10.0 ** rng.integers(-3, 4, k) * 1e100
+    covariances = np.array([np.cov(x.T) for x in batch])
+    values = np.linalg.eigvalsh(covariances) / np.trace(covariances, axis1=1, axis2=2)[:, None]
+    for component in (1, 2, k):
+        share, vectors = principal_component(moments(batch)[1], component)
+        assert_allclose(share, values[:, -component], atol=1e-13)
+        moved = np.einsum("bij,bj->bi", covariances, vectors).T / np.einsum("bii->b", covariances)
+        assert_allclose(moved, share * vectors.T, atol=1e-13)
+        assert_allclose(np.linalg.norm(vectors, axis=1), 1)

@@ -105,3 +105,17 @@ mm_regression(x[:, 1:], x[:, 0]).frb(999).interval()
 print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / before)
 """
     assert float(subprocess.check_output([sys.executable, "-c", code])) < 1.3
+
+
+@pytest.mark.parametrize(("n", "p"), [(300, 20), (1000, 50), (5000, 30)])
+def test_bad_leverage_points_among_many_predictors(n, p):
+    """No random start is likely to be clean here."""
+    rng = np.random.default_rng(n)
+    x = rng.normal(size=(n, p - 1))
+    y = 1 + x.sum(axis=1) + rng.normal(size=n)
+    bad = rng.permutation(n)[: 3 * n // 10]
+    x[bad, 3] += 10
+    y[bad] += 100
+    fit = mm_regression(x, y, rng=rng)
+    assert (abs(fit.coef - 1) < 5 * fit.se).all()
+    assert (fit.weights[bad] == 0).all()
