@@ -13,7 +13,7 @@ from simstudy.jit import helper, kernel, precompile
 
 _LANES = 128
 _ROWS = 512  # rows at a time, to stay in cache
-_TILE = 48  # products at a time, likewise
+_TILE = 192  # products at a time, likewise
 _SINGULAR = 1e-12  # smallest pivot, relative to its diagonal entry
 _TOLERANCE = 1e-9  # on a step's change to the fitted values, relative to c sigma
 _SAME_BASIN = 3e-3  # in the same units: a candidate this near to a minimum ends there
