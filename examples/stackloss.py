@@ -46,6 +46,7 @@ print(
 )
 print(
     "\nThe FRB keeps each row's weight from the original fit, so an outlier counts for little in"
-    "\nevery resample. A refitted resample that draws the outliers several times can follow them."
-    "\nWith the outliers removed, the scale collapses onto half of the 19 days, and both suffer."
+    "\nevery resample. A refitted resample that repeats a few rows can follow them, and some fit"
+    "\nthem exactly; the classical interval's ends come from those. With the outliers removed the"
+    "\nscale shrinks, days 1 and 3 get middling weights, and air_flow is barely determined."
 )

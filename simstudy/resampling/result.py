@@ -213,9 +213,10 @@ class BootstrapResult:
 
     def _caveats(self, j: int) -> list[str]:
         count, (below, above) = len(self.replicates), self._sides[j]
-        notes = [f"{self.dropped} resamples were dropped: singular, or with no result"] * (
-            self.dropped > 0
-        )
+        notes = []
+        if self.dropped:
+            were = "resample was" if self.dropped == 1 else "resamples were"
+            notes.append(f"{self.dropped} {were} dropped: singular, or with no result")
         tied = 1 - (below + above) / count
         if tied == 1:
             notes.append("degenerate: every replicate equals the estimate")

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _EXACT = "exact fit: most rows lie on one plane, so the scale is 0 and there is no inference"
 _FLAT = "the rows that keep a weight do not determine every coefficient, so there is no inference"
+_NO_SE = "an asymptotic variance is not positive, so its standard error is missing"
 
 
 class Model(NamedTuple):
@@ -62,9 +63,7 @@ class MMFit:
         flags = [] if self.converged else ["the fit did not converge"]
         if self._linear is None:
             return (*flags, _EXACT if self.exact_fit else _FLAT)
-        variances = zip(self.names, self.covariance.diagonal().tolist(), strict=True)
-        problem = "the asymptotic variance of {} is not positive, so it has no standard error"
-        return (*flags, *(problem.format(name) for name, variance in variances if not variance > 0))
+        return (*flags, *[_NO_SE] * int(not (self.covariance.diagonal() > 0).all()))
 
     @property
     def fitted(self) -> Floats:

@@ -38,6 +38,8 @@ def zip_plot(results: "Results") -> Plot:
         count = min(len(truth), _ZIP_LINES)
         centile = (np.arange(count) + 0.5) / count
         chosen = np.lexsort((distance, missed))[(centile * len(truth)).astype(int)]
+        # An interval of width 0 would not show at all.
+        ends += np.outer([-1, 1], ends[0] == ends[1]) * reach / 100
         colours = np.where(missed[chosen], "#8C2D04", FILL).tolist()
         axes.hlines(
             100 * centile,
