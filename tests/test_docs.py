@@ -73,7 +73,7 @@ def test_links_and_excerpts(page):
         assert linked.exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in [re.sub(r"[()]", "", h).lower().replace(" ", "-") for h in headings]
     for source, excerpt in EXCERPT.findall(text):
         assert excerpt in (ROOT / source).read_text("utf-8"), source
 
