@@ -70,7 +70,7 @@ class Table:
 
     def labels(self, name: str) -> Any:
         """Texts, with None for an empty cell."""
-        cells = self.texts(name)
+        cells = [unicodedata.normalize("NFC", cell) for cell in self.texts(name)]
         seen: dict[str, str] = {}
         for cell in dict.fromkeys(cells):
             if (first := seen.setdefault(folded(cell), cell)) != cell:

@@ -48,7 +48,7 @@ def findings(results: "Results") -> list[str]:
             )
             if low.any() and keys:
                 worst = covered.iloc[int((covered.coverage - covered.nominal).argmin())]
-                parts[-1] += f" (worst at {', '.join(named_level(k, worst[k]) for k in keys)})"
+                parts[-1] += f" (lowest at {', '.join(named_level(k, worst[k]) for k in keys)})"
         for name in results.measures:
             if name != "coverage" and len(known := rows.dropna(subset=name)):
                 parts.append(f"{TITLES[name]} {_span(known, name)}")

@@ -1,6 +1,7 @@
 """Read the file of published values that a config names."""
 
 import math
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +18,15 @@ def read_published(path: Path, factors: dict[str, list[Level]]) -> list[dict[str
     known = [*factors, "method", "estimand", *MEASURES]
     table = read_table(path, known)
     table.name = path.name
-    for head in table.header:
-        if head and folded(head) not in map(folded, known):
-            raise InputError(
-                f"{path.name}: {head!r} is no factor or measure. {suggest(head, known)}"
-            )
+    absent = [name for name in known if not table.has(name)]
+    for (
+        head
+    ) in table.header:  # other columns, such as remarks, are ignored unless they look misspelt
+        if folded(head) not in map(folded, known) and get_close_matches(
+            folded(head), absent, 1, 0.75
+        ):
+            problem = f"{head!r} is no factor or measure. {suggest(head, absent)}"
+            raise InputError(f"{path.name}: {problem}")
     measures = {name: table.numbers(name).tolist() for name in MEASURES if table.has(name)}
     if not measures:
         raise InputError(f"{path.name} has no column of a measure, such as coverage")

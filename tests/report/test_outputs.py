@@ -194,7 +194,8 @@ def test_a_study_without_intervals(tmp_path):
 
 def test_published_values(project):
     project.write(
-        "paper.csv", "Table 2\nN;Kind;Method;Coverage;Width\n20;A;B;0,75;0,45\n99;a;b;0,7;1\n"
+        "paper.csv",
+        "Table 2\nN;Kind;Method;Coverage;Width;Page\n20;A;B;0,75;0,45;7\n99;a;b;0,7;1;7\n",
     )
     results = simstudy.run(
         study([*"abcd"], published="paper.csv", published_replications=50), jobs=1
@@ -207,4 +208,7 @@ def test_published_values(project):
     assert "1 published rows have no result" in (results.folder / "report.html").read_text()
     project.edit("paper.csv", "0,75", "75")
     with pytest.raises(InputError, match="line 3, column coverage: give a proportion"):
+        simstudy.run(study([*"abcd"], published="paper.csv", published_replications=50))
+    project.edit("paper.csv", "Width", "Widht")
+    with pytest.raises(InputError, match="Did you mean 'width'"):
         simstudy.run(study([*"abcd"], published="paper.csv", published_replications=50))

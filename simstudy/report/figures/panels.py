@@ -12,12 +12,13 @@ from simstudy.plotting import Plot, series_style
 from simstudy.report.tables import named_level
 from simstudy.text import printable
 
-MOST_PANELS = 36
+MOST_PANELS = 48
 Panel = tuple[Any, pd.DataFrame]  # the axes, and the rows of the summary that it shows
 
 
 def wrapped(text: str, width: int) -> str:
-    return textwrap.fill(printable(text), width, max_lines=3, placeholder=" ...")
+    text = printable(text).replace(" = ", "\xa0=\xa0")  # keeps a level with its factor
+    return textwrap.fill(text, width, max_lines=3, placeholder=" ...")
 
 
 def varying(frame: pd.DataFrame, keys: Sequence[str]) -> list[str]:
