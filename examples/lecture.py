@@ -72,7 +72,7 @@ def law_schools():
     for kind in ("percentile", "BCa"):
         record(f"law: {kind}", plain.interval(kind), ("lower", "upper"))
     samples = everyone.to_numpy()[rng.integers(82, size=(RESAMPLES, 15))]
-    real = stats.pearsonr(samples[..., 0], samples[..., 1], axis=1).statistic
+    real = stats.zscore(samples, axis=1).prod(axis=2).mean(axis=1)
     values["law82: correlation"] = everyone.corr().iloc[0, 1]
     values["law82: se of 15 schools"] = real.std(ddof=1)
 

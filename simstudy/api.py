@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping, Sequence
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -38,9 +39,9 @@ def run(
     from simstudy.study.plan import make_plan
     from simstudy.study.run import Options, run_plan
 
-    if jobs is not None and jobs < 1 and jobs != -1:
-        raise OptionError("jobs", f"must be at least 1, or -1 for all cores, not {jobs}")
-    plan = make_plan(config, overrides, replications)
+    if jobs is not None and not (isinstance(jobs, Integral) and (jobs >= 1 or jobs == -1)):
+        raise OptionError("jobs", f"must be at least 1, or -1 for all cores, not {jobs!r}")
+    plan = make_plan(config, [overrides] if isinstance(overrides, str) else overrides, replications)
     folder = plan.origin.results if out is None else Path(out)
     read_manifest(folder)  # refuses a newer format or a stranger's file before anything is made
     check_ours(folder, FILES)

@@ -49,12 +49,18 @@ def student(
     from scipy.special import stdtr, stdtrit
 
     margin = stdtrit(df, (1 + level) / 2) * se
-    p_value = 2 * stdtr(df, -abs(estimate - null) / se)
+    p_value = 2 * stdtr(df, -abs(estimate - null) / (se + (estimate == null)))  # not 0 / 0
     return Estimate(estimate, se, estimate - margin, estimate + margin, p_value, **more)
+
+
+def _check_vectors(samples: Any) -> None:
+    if any(getattr(x, "ndim", 0) != 1 for x in samples):
+        raise ValueError("a mean needs one column of numbers; mean_t also takes two, as a tuple")
 
 
 def mean_z(data: Floats, level: float, sigma: float | None = None, null: float = 0.0) -> Estimate:
     """The normal interval for a mean, with a known `sigma` or else the sample's."""
+    _check_vectors([data])
     spread = data.std(ddof=1) if sigma is None else np.float64(sigma)
     return student(data.mean(), spread / math.sqrt(len(data)), math.inf, level, null)
 
@@ -62,6 +68,7 @@ def mean_z(data: Floats, level: float, sigma: float | None = None, null: float =
 def mean_t(data: Any, level: float, null: float = 0.0) -> Estimate:
     """Student's interval for a mean; for two samples, Welch's for the difference."""
     samples = data if isinstance(data, tuple) else (data,)
+    _check_vectors(samples)
     parts = [x.var(ddof=1) / len(x) for x in samples]
     df: float = len(data) - 1
     if len(samples) == 2:

@@ -10,6 +10,7 @@ from annotated_types import Ge, Gt, Lt
 
 from simstudy.arrays import Floats
 from simstudy.catalog.laws import law
+from simstudy.catalog.variants import coefficient_names
 from simstudy.contract import Sample
 from simstudy.errors import InputError, OptionError
 
@@ -150,7 +151,9 @@ def _population(
     except InputError as error:
         raise OptionError("statistic", str(error)) from None
     if np.ndim(whole.estimate):
-        truth = dict(zip(whole.names, np.ravel(whole.estimate), strict=True))
+        regression = statistic == "least_squares"
+        labels = coefficient_names(len(whole.names)) if regression else whole.names
+        truth = dict(zip(labels, np.ravel(whole.estimate), strict=True))
     else:
         truth = {getattr(statistic, "__name__", statistic): whole.estimate}
     return rows, truth, " ".join(table.notes)

@@ -11,13 +11,14 @@ from simstudy.arrays import Floats
 from simstudy.catalog.classical import student
 from simstudy.catalog.generators import Size
 from simstudy.catalog.laws import law
-from simstudy.catalog.variants import Intervals, variants
+from simstudy.catalog.variants import Intervals, coefficient_names, variants
 from simstudy.contract import Estimate, Sample
 from simstudy.errors import OptionError
 from simstudy.resampling.intervals import normal_interval
 
 Divisor = Literal["n-p", "n"]
-Regression = tuple[Floats, Floats]  # the predictors, without an intercept, and the response
+# The predictors, without an intercept, and the response; or one table with the response last.
+Regression = tuple[Floats, Floats] | Floats
 
 
 def linear_model(
@@ -78,7 +79,7 @@ def least_squares(
     data: Regression, level: float, covariance: Literal["classical", "HC3"] = "classical"
 ) -> Estimate:
     """Least squares with t intervals, from the classical or the HC3 covariance."""
-    x, y = data
+    x, y = _split(data)
     q, r = np.linalg.qr(np.column_stack([np.ones(len(y)), x]))
     df = len(y) - r.shape[1]
     if df < 1 or (abs(r.diagonal()) <= 1e-12 * np.linalg.norm(r, axis=0)).any():
@@ -159,7 +160,7 @@ def _fit(
 ) -> Any:
     from simstudy.robust import mm_regression
 
-    x, y = data
+    x, y = _split(data)
     return mm_regression(
         x,
         y,
@@ -171,5 +172,8 @@ def _fit(
     )
 
 
-def coefficient_names(count: int) -> list[str]:
-    return [f"beta{j}" for j in range(count)]
+def _split(data: Regression) -> tuple[Floats, Floats]:
+    if isinstance(data, np.ndarray) and data.ndim == 2:
+        return data[:, :-1], data[:, -1]
+    x, y = data
+    return x, y

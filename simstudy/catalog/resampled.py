@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.catalog.regression import coefficient_names
-from simstudy.catalog.variants import Intervals, variants
+from simstudy.catalog.variants import Intervals, coefficient_names, variants
 from simstudy.contract import Estimate
 
 
@@ -41,9 +40,8 @@ def bootstrap(
     options |= {"fixed": fixed, "strata": strata, "clusters": clusters}
     if isinstance(data, tuple) and [np.ndim(part) for part in data] == [2, 1]:  # a regression
         data = np.column_stack(data)
-        names = names or (
-            coefficient_names(data.shape[1]) if statistic == "least_squares" else None
-        )
+    if statistic == "least_squares" and isinstance(data, np.ndarray):
+        names = names or coefficient_names(data.shape[-1])
     result = general.bootstrap(
         data,
         statistic,

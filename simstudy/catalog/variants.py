@@ -24,3 +24,7 @@ def variants(
     if intervals is None or isinstance(intervals, str):
         return estimate(intervals)
     return {kind: estimate(kind) for kind in intervals}
+
+
+def coefficient_names(count: int) -> list[str]:
+    return [f"beta{j}" for j in range(count)]

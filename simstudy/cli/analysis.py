@@ -46,12 +46,14 @@ def fit(
 
     from simstudy.datafile import read_table
     from simstudy.robust import mm_regression
-    from simstudy.robust.formula import variables
+    from simstudy.robust.formula import removed, variables
     from simstudy.robust.summary import COLUMNS
 
     _check_plot(plot)
     table = read_table(file, variables(formula, []), sheet=sheet, decimal=decimal)
     named, response = variables(formula, table.header), variables(formula.partition("~")[0], [])
+    unused = {name: table.texts(name)[0] for name in removed(formula)}
+    named = {name: factor for name, factor in named.items() if name not in unused}
     labels = [
         k
         for k, factor in named.items()
@@ -62,7 +64,7 @@ def fit(
         whole = columns[name].astype(int)  # so that the level is called 2, not 2.0
         columns[name] = whole if (whole == columns[name]).all() else columns[name]
     rng = np.random.default_rng(seed)
-    frame = pd.DataFrame(columns, index=pd.Index(lines, name="line"))
+    frame = pd.DataFrame(columns | unused, index=pd.Index(lines, name="line"))
     found = mm_regression(
         formula, frame, breakdown=breakdown, efficiency=efficiency, starts=starts, rng=rng
     )

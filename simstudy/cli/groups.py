@@ -19,6 +19,10 @@ def read_groups(
     sheet: str | None,
     decimal: str | None,
 ) -> tuple[Groups, list[str]]:
+    if two_samples and design:
+        raise InputError(
+            f"mean_difference takes two independent samples, and no --{next(iter(design))}"
+        )
     names = [name.strip() for name in columns.split(",")]
     labels = [name for name in (by, *design.values()) if name]
     table = read_table(file, names + labels, sheet=sheet, decimal=decimal)
@@ -28,7 +32,7 @@ def read_groups(
     if two_samples and not by and len(names) == 2:  # side by side, perhaps of unequal length
         first, second = (table.select([name])[1][name] for name in names)
         title = f"{names[0]} ({len(first)} rows) less {names[1]} ({len(second)} rows), unpaired"
-        return {title: ((first, second), design)}, table.notes
+        return {title: ((first, second), {})}, table.notes
     frame = pd.DataFrame(table.select(names + labels, labels)[1])
     parts: dict[Any, pd.DataFrame] = (
         dict(iter(frame.groupby(by, sort=False))) if by else {"": frame}
@@ -40,7 +44,7 @@ def read_groups(
             raise InputError(f"mean_difference needs two samples: {found}")
         title = " less ".join(f"{by} = {group} ({len(rows)} rows)" for group, rows in parts.items())
         return {
-            f"{shown}: {title}": (tuple(rows[names] for rows in parts.values()), design)
+            f"{shown}: {title}": (tuple(rows[names] for rows in parts.values()), {})
         }, table.notes
     return {
         f"{shown}{f', {by} = {group}' * bool(by)} ({len(rows)} rows)": (

@@ -104,5 +104,7 @@ def _show(results: "Results") -> None:
         lines += [f"    {message.replay}"] * message.failed
     if len(results.messages) > _MOST_MESSAGES:
         lines.append("The report has the other messages.")
+    if any(message.failed for message in results.messages):
+        lines.append("Failures are stored too; `simstudy run --retry-failed` runs them again.")
     lines += [*results.caveats, f"Report: {results.folder / 'report.html'}"]
     print("\n".join(map(printable, lines)))

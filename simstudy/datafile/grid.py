@@ -77,8 +77,14 @@ def _workbook_rows(content: bytes, name: str, sheet: str | None, notes: list[str
         raise InputError(f"{name} has no sheet {sheet!r}. {suggest(sheet, book.sheet_names)}")
     page = book.get_sheet_by_name(sheet, load_merged_cells=False)
     for line, row in enumerate(page.to_python(skip_empty_area=False), 1):
-        if any(cells := [level_text(cell).strip() for cell in row]):
+        if any(cells := list(map(_cell_text, row))):
             yield line, cells
+
+
+def _cell_text(cell: object) -> str:
+    """A workbook's number 1.234 gets a fourth decimal, so that it cannot be taken for thousands."""
+    text = level_text(cell).strip()
+    return text + "0" * (isinstance(cell, float) and text[-4:-3] == ".")
 
 
 def _text_rows(text: str, name: str) -> tuple[Iterator[Row], str]:
@@ -117,7 +123,10 @@ def _text_rows(text: str, name: str) -> tuple[Iterator[Row], str]:
                     yield line, cells
                 line = reader.line_num + 1
         except csv.Error as error:
-            raise InputError(f"{name}, line {line}: {error}") from None
+            unclear = "; no separator gives the header and the rows as many fields" * (
+                separator == "\0"
+            )
+            raise InputError(f"{name}, line {line}: {error}{unclear}") from None
 
     return rows(), separator
 
@@ -127,7 +136,11 @@ def _header_at(top: list[Row], wanted: Collection[str]) -> int:
     filled = [[cell.strip() for cell in cells if cell.strip()] for _, cells in top]
     width = Counter(map(len, filled)).most_common(1)[0][0]
     full = [i for i, cells in enumerate(filled) if len(cells) >= max(min(2, width), width - 1)]
-    hits = [len(set(map(folded, filled[i])) & set(map(folded, wanted))) for i in full]
+    names = set(map(folded, wanted))
+    hits = [len(set(map(folded, filled[i])) & names) for i in full]
+    if not max(hits) and names:  # some columns may have no name
+        full = [i for i, cells in enumerate(filled) if names <= set(map(folded, cells))] or full
+        hits = [len(set(map(folded, filled[i])) & names) for i in full]
     if max(hits):
         return full[hits.index(max(hits))]
     numeric = [any(map(NUMBERLIKE.fullmatch, cells)) for cells in filled] + [False]
@@ -164,7 +177,8 @@ def _grid(
     if not blocks:
         raise InputError(f"{name} has a header and no rows")
     grid = np.concatenate(blocks)
-    for j, cell in enumerate(grid[-1].tolist()):
-        if _TOTAL.fullmatch(cell) and (grid[:, j] == cell).sum() == 1:
-            raise InputError(f"{name}, line {lines[-1]}: this is a row of totals; delete it")
+    for i in [0, *range(max(1, len(grid) - 10), len(grid))]:  # notes may follow a row of totals
+        for j, cell in enumerate(grid[i].tolist()):
+            if _TOTAL.fullmatch(cell) and (grid[:, j] == cell).sum() == 1:
+                raise InputError(f"{name}, line {lines[i]}: this is a row of totals; delete it")
     return header, np.array(lines), grid

@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -58,8 +57,9 @@ class Table:
     def is_numeric(self, name: str, wholly: bool = False) -> bool:
         """Whether a column is meant as numbers: a fair share of its cells look like them."""
         column = self._column(name)
-        if wholly:  # plain whole or decimal numbers, and nothing else
-            return all(re.fullmatch(r"|-?(0|[1-9]\d*)([.,]\d+)?", x) for x in set(column.tolist()))
+        if wholly:  # plain numbers, and nothing else but gaps and marks such as `?`
+            words = [x for x in set(column.tolist()) - set(_MISSING) if re.search(r"\w", x)]
+            return bool(words) and all(re.fullmatch(r"-?(0|[1-9]\d*)([.,]\d+)?", x) for x in words)
         cells = [
             cell for cell in column[:: 1 + len(column) // 2000].tolist() if cell not in _MISSING
         ]
@@ -111,17 +111,26 @@ class Table:
                 raise self.error(row, name, f"{cell!r} is not a number{hint}")
 
     def _decimal_mark(self, name: str, cells: list[str], rows: Ints) -> str:
-        """`1,234` alone does not tell: the column, the other columns or the user must."""
-        if mark := self.decimal or _evident_mark(chain(cells, self.cells[:1000].ravel().tolist())):
+        """`1,234` alone does not tell: the user, its column or the kind of file must.
+
+        Other columns may hold times or codes, so they can confirm the usual mark or cast doubt on
+        it, and never overrule it.
+        """
+        if mark := self.decimal or _evident_mark(cells):
             return mark
+        other = _evident_mark(self.cells[:1000].ravel().tolist())
+        mark = self.usual or other or "."
         for row, cell in zip(rows, cells, strict=True):
-            if _DOUBTFUL.fullmatch(cell) and cell[-4] != self.usual:
+            if not _DOUBTFUL.fullmatch(cell):
+                continue
+            as_decimal = cell[-4] == (self.usual or other) and other in (None, mark)
+            if not (as_decimal or other == self.usual == mark):
                 problem = (
                     f"{cell!r} may be a decimal or thousands; "
                     "name the decimal mark with --decimal (in a config, `decimal`)"
                 )
                 raise self.error(row, name, problem)
-        return self.usual or "."
+        return mark
 
     def select(
         self, names: Sequence[str], labels: Collection[str] = ()
@@ -129,14 +138,18 @@ class Table:
         """The lines and columns of the rows with a value in each. `labels` are read as texts."""
         columns = {name: (self.labels if name in labels else self.numbers)(name) for name in names}
         empty = np.zeros(len(self.lines), bool)
+        gappy = []
         for name, column in columns.items():
-            empty |= np.equal(column, None) if name in labels else np.isnan(column)  # type: ignore[call-overload]
+            gaps = np.equal(column, None) if name in labels else np.isnan(column)  # type: ignore[call-overload]
+            empty |= gaps
+            gappy += [name] * bool(gaps.any())
         if empty.all():
             raise InputError(f"{self.name} has no row with a value in each of {', '.join(names)}")
         if count := empty.sum():
             where = ", ".join(map(str, self.lines[empty][:10])) + ", ..." * int(count > 10)
             self.notes.append(
-                f"Left out {count} of {len(empty)} rows with an empty cell, on line {where}."
+                f"Left out {count} of {len(empty)} rows with no value in {' or '.join(gappy)}, "
+                f"on line {where}."
             )
         return self.lines[~empty], {name: column[~empty] for name, column in columns.items()}
 

@@ -95,7 +95,7 @@ def _latex_character(character: str) -> str:
     return f"{{[}}U+{ord(character):04X}{{]}}"
 
 
-def latex(table: Table) -> str:
+def latex(table: Table, titled: bool = False) -> str:
     """A booktabs tabular, to `\\input` inside the paper's own table environment."""
 
     def line(row: list[str], values_from: int) -> str:
@@ -107,16 +107,21 @@ def latex(table: Table) -> str:
     lines += [
         rf"\begin{{tabular}}{{{'l' * table.labels}{'r' * (len(table.header) - table.labels)}}}"
     ]
+    # Prose wraps to about the table's width: a longer line would stretch its last column.
+    width = sum(max(map(len, column)) + 2 for column in zip(table.header, *table.rows, strict=True))
+
+    def across(texts: list[str], size: str) -> list[str]:
+        return [
+            rf"\multicolumn{{{len(table.header)}}}{{l}}{{\{size} {latex_text(part)}}} \\"
+            for text in texts
+            for part in textwrap.wrap(text, max(width, 40))
+        ]
+
+    lines += across([table.title] * titled, "small")
     lines += [r"\toprule", line(table.header, len(table.header)), r"\midrule"]
     for starts_group, row in thinned(table):
         lines += [r"\addlinespace"] * starts_group + [line(row, table.labels)]
-    lines.append(r"\bottomrule")
-    # Notes wrap to about the table's width: a longer line would stretch its last column.
-    width = sum(max(map(len, column)) + 2 for column in zip(table.header, *table.rows, strict=True))
-    for text in (part for note in table.notes for part in textwrap.wrap(note, max(width, 40))):
-        lines.append(
-            rf"\multicolumn{{{len(table.header)}}}{{l}}{{\footnotesize {latex_text(text)}}} \\"
-        )
+    lines += [r"\bottomrule", *across(table.notes, "footnotesize")]
     return "\n".join([*lines, r"\end{tabular}"]) + "\n"
 
 

@@ -28,7 +28,10 @@ def to_frame(source: Source) -> pd.DataFrame:
         parts.append(
             keys.assign(replication=replication + 1, **columns, status=status, message=message)
         )
-    columns_in_order = [*source.factors, *COLUMNS]
+        parts[-1]["nominal"] = np.array([cell.level for cell in cells])[row]
+    # `summarize` needs the level wherever it would take another.
+    other = any(c.level != source.scenarios[c.scenario].get("level", 0.95) for c in source.cells)
+    columns_in_order = [*source.factors, *COLUMNS, *["nominal"] * other]
     if not parts:
         return pd.DataFrame(columns=columns_in_order)
     return pd.concat(parts, ignore_index=True)[columns_in_order]
@@ -37,7 +40,7 @@ def to_frame(source: Source) -> pd.DataFrame:
 class FrameSource:
     """A `Source` over any table of estimates. Columns that the store lacks are its factors."""
 
-    def __init__(self, frame: pd.DataFrame, level: float) -> None:
+    def __init__(self, frame: pd.DataFrame, level: float, paired: bool) -> None:
         if frame.empty or frame.columns.has_duplicates:
             raise InputError("the table needs at least one row, and no two columns of one name")
         if not {"estimate", "lower", "upper", "p_value"} & set(frame):
@@ -47,7 +50,7 @@ class FrameSource:
         for name in frame:
             if name not in COLUMNS and str(name).strip().lower() in COLUMNS:
                 raise InputError(f"rename the column {name!r} to {str(name).strip().lower()!r}")
-        names = [name for name in frame if name not in COLUMNS]
+        names = [name for name in frame if name not in (*COLUMNS, "nominal")]
         defaults = {"method": "method", "estimand": THETA}
         keys = frame[[*names, *(k for k in defaults if k in frame)]].reset_index(drop=True)
         keys = keys.assign(**{k: v for k, v in defaults.items() if k not in frame})
@@ -70,9 +73,16 @@ class FrameSource:
             levels = {str(name): found[at[row]] for name, (at, found) in codes.items()}
             method, estimand = str(levels.pop("method")), str(levels.pop("estimand"))
             self.scenarios[scenario[row]] = levels
-            own = levels.get("level")
+            own = float(frame["nominal"].iloc[row]) if "nominal" in frame else levels.get("level")
+            if isinstance(own, int | float) and 50 <= own < 100:
+                raise InputError(f"the level is {own}: give it as {own / 100:g}, or rename it")
             nominal = own if isinstance(own, float) and 0 < own < 1 else level
             self.cells.append(Cell(int(scenario[row]), method, estimand, nominal, length))
+        shapes = {(cell.scenario, cell.estimand, cell.length) for cell in self.cells}
+        if paired and "replication" not in frame and len({s[:2] for s in shapes}) < len(shapes):
+            raise InputError(
+                "methods differ in their rows, so pairing needs a `replication` column"
+            )
         self._index = {cell: index for index, cell in enumerate(self.cells)}
         self._values = _values(frame)
         self._state = _states(frame, self._values, cell)
@@ -135,8 +145,11 @@ def _values(frame: pd.DataFrame) -> dict[str, Any]:
 
 
 def _states(frame: pd.DataFrame, values: dict[str, Any], cell: Any) -> Any:
-    """As in a run, a row fails if it lacks the estimate or interval that its method gives."""
+    """As in a run, a row fails if it lacks the truth, estimate or interval that others have."""
     failed = np.zeros(len(frame), bool)
+    if "truth" in values:
+        known = ~np.isnan(values["truth"])
+        failed |= ~known & (np.bincount(cell, known) > 0)[cell]
     present = {name: np.isfinite(values[name]) for name in ("estimate",) if name in values}
     if "lower" in values:
         present["interval"] = values["lower"] <= values["upper"]

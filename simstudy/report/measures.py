@@ -139,6 +139,8 @@ FUNCTIONS: dict[str, Callable[[Draws], Mean]] = {
         *(bias_eliminated_coverage, miss_left, miss_right, median_width, interval_score, rejection),
     )
 }
+# The summary's count of the successes that lack what a measure needs.
+LACKING = {"model_se": "missing_se", "model_se_error": "missing_se", "rejection": "missing_p_value"}
 COVERAGES = ("coverage", "bias_eliminated_coverage")
 SHARES = (*COVERAGES, "miss_left", "miss_right", "rejection")
 TITLES = {name: name.replace("_", " ") for name in FUNCTIONS} | {

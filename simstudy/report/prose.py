@@ -1,5 +1,6 @@
 """The page's sentences: the findings, and a methods paragraph in ADEMP order."""
 
+import math
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -21,17 +22,17 @@ def _listed(items: Iterable[Any], most: int = 12) -> str:
     return " and ".join(filter(None, (", ".join(texts[:-1]), *texts[-1:])))
 
 
-def _span(rows: pd.DataFrame, name: str, sign: str = "") -> str:
-    digits = suitable_digits(list(rows.head(100).to_dict("records")), name)
-    low, high = (number(value, digits, sign) for value in (rows[name].min(), rows[name].max()))
+def _span(rows: pd.DataFrame, name: str) -> str:
+    ends = rows.iloc[[int(rows[name].argmin()), int(rows[name].argmax())]].to_dict("records")
+    low, high = (number(end[name], suitable_digits([end], name)) for end in ends)
     return low if low == high else f"{low} to {high}"
 
 
 def findings(results: "Results") -> list[str]:
     summary, lines = results.summary(), list(results.caveats)
     keys = [key for key in (*results.study.factors, "estimand") if summary[key].nunique() > 1]
-    for method, rows in summary.groupby("method", sort=False):
-        parts = []
+    for method in results.store.methods:
+        rows, parts = summary[summary["method"] == method], []
         if len(covered := rows.dropna(subset="coverage")):
             low, high = (
                 (covered.coverage_upper < covered.nominal),
@@ -49,20 +50,22 @@ def findings(results: "Results") -> list[str]:
             if low.any() and keys:
                 worst = covered.iloc[int((covered.coverage - covered.nominal).argmin())]
                 parts[-1] += f" (lowest at {', '.join(named_level(k, worst[k]) for k in keys)})"
-        for name in results.measures:
+        names = results.measures
+        for name in names if rows[names].notna().any(axis=None) else ("bias", "empirical_se"):
             if name != "coverage" and len(known := rows.dropna(subset=name)):
                 parts.append(f"{TITLES[name]} {_span(known, name)}")
         for column, verb in (("failures", "failed"), ("flagged", "flagged")):
             if count := rows[column].sum():
                 parts.append(f"{count:,} of {rows.replications.sum():,} estimates {verb}")
-        lines.append(f"{method}: {'; '.join(parts)}.")
+        lines.append(f"{method}: {'; '.join(parts) or 'no measure can be computed'}.")
     if (reference := results.layout.reference) and "coverage_difference" in (
         paired := results.compare()
     ):
-        for method, rows in paired.groupby("method", sort=False):
+        for other, rows in paired.groupby("method", sort=False):
             parts = []
             for name, what in (("coverage", "coverage"), ("width", "mean width"), ("mse", "MSE")):
                 value, margin = rows[f"{name}_difference"], Z95 * rows[f"{name}_difference_mcse"]
+                margin = margin.mask(value.abs() == math.inf, 0)
                 if (value.abs() > 0).any():
                     parts.append(
                         f"{what} is higher in {(value > margin).sum()} "
@@ -70,7 +73,7 @@ def findings(results: "Results") -> list[str]:
                     )
             if parts:
                 lines.append(
-                    f"{method} against {reference}, paired, of {len(rows)} cells: "
+                    f"{other} against {reference}, paired, of {len(rows)} cells: "
                     f"{'; '.join(parts)}."
                 )
     if results.study.published:

@@ -4,14 +4,15 @@ import numpy as np
 import pandas as pd
 
 from simstudy.errors import InputError
-from simstudy.layout import MEASURES
+from simstudy.layout import MEASURES, Failures
 from simstudy.report.measures import SHARES
+from simstudy.report.summary import sample_sizes
 from simstudy.store.manifest import Study
 
 
 @np.errstate(all="ignore")
-def beside_published(summary: pd.DataFrame, study: Study) -> pd.DataFrame:
-    """For each measure m: m, m_published, and m_z, which allows for Monte Carlo error in both."""
+def beside_published(summary: pd.DataFrame, study: Study, failures: Failures) -> pd.DataFrame:
+    """For each measure m: m, m_mcse, m_published, and m_z, which allows for error in both."""
     if not study.published:
         raise InputError("the config names no `published` file under `report`")
     published = pd.DataFrame(study.published)
@@ -26,18 +27,19 @@ def beside_published(summary: pd.DataFrame, study: Study) -> pd.DataFrame:
     both = summary.astype(as_objects).merge(
         published.astype(as_objects), on=on, suffixes=("", "_published")
     )
-    ours = both["replications"] - both["failures"]
     theirs = study.config["report"]["published_replications"]
     result = both[[*keys, "replications", "failures"]].infer_objects()
     for name in names:
         value, other = both[name], both[f"{name}_published"].astype(float)
+        ours, mcse = sample_sizes(both, name, failures), both[f"{name}_mcse"]
         if name in SHARES:
             pooled = (value * ours + other * theirs) / (ours + theirs)
             error = np.sqrt(pooled * (1 - pooled) * (1 / ours + 1 / theirs))
         else:  # a replication is taken to vary as much in their study as in this one
-            error = both[f"{name}_mcse"] * np.sqrt(1 + ours / theirs)
+            error = mcse * np.sqrt(1 + ours / theirs)
         z = ((value - other) / error).where(value != other, 0.0)
-        result = result.assign(**{name: value, f"{name}_published": other, f"{name}_z": z})
+        result[name], result[f"{name}_mcse"] = value, mcse
+        result[f"{name}_published"], result[f"{name}_z"] = other, z
     return result
 
 

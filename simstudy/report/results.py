@@ -31,7 +31,8 @@ def summarize(
     """
     if not 0 < level < 1:
         raise OptionError("level", f"must be between 0 and 1, such as 0.95, not {level}")
-    reader = Reader(FrameSource(frame, level), failures, null)
+    source = FrameSource(frame, level, paired=reference is not None or failures == "complete")
+    reader = Reader(source, failures, null)
     return summarise(reader, measures) if reference is None else paired.compare(reader, reference)
 
 
@@ -67,7 +68,7 @@ class Results:
 
     def published(self) -> pd.DataFrame:
         """Each result beside its published value, with a z-score."""
-        return published.beside_published(self._summary, self.study)
+        return published.beside_published(self._summary, self.study, self.layout.failures)
 
     def cost(self) -> pd.DataFrame:
         """The mean milliseconds that a call of each method took, in each scenario."""
@@ -90,7 +91,7 @@ class Results:
 
     @cached_property
     def pivot(self) -> tables.Pivot:
-        return tables.Pivot(self._summary, self.study.factors, self.layout)
+        return tables.Pivot(self._summary, self.study.factors, self.layout, self.store.methods)
 
     @cached_property
     def measures(self) -> list[str]:
@@ -114,6 +115,11 @@ class Results:
         asked, done = self.store.progress()
         if done < asked:
             lines.append(f"This run is partial: {done:,} of {asked:,} method calls are stored.")
+        summary, estimated = self._summary, {cell.estimand for cell in self.store.cells}
+        if unseen := [k for k in self.study.config.get("estimands", ()) if k not in estimated]:
+            lines.append(f"No method estimates {', '.join(unseen)}: check the methods' `names`.")
+        if len(unknown := summary.estimand[summary.bias.isna() & summary.empirical_se.notna()]):
+            lines.append(f"The generator gives no truth for {', '.join(unknown.unique())}.")
         for library, versions in self.store.versions().items():
             if len(versions) > 1:
                 lines.append(f"These results mix versions of {library}: {', '.join(versions)}.")

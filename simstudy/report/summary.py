@@ -12,7 +12,7 @@ from simstudy.errors import InputError, OptionError, suggest
 from simstudy.layout import Failures
 from simstudy.report import measures
 from simstudy.report.draws import Draws
-from simstudy.store.block import ABSENT, FAILED, FLAGGED, OK, Cell, Source, batches
+from simstudy.store.block import ABSENT, FAILED, FLAGGED, Cell, Source, batches
 from simstudy.store.rows import VALUES
 
 # Takes one cell's successful replications; returns a value, or a value and its standard error.
@@ -64,7 +64,24 @@ def summarise(reader: Reader, own: Mapping[str, UserMeasure] | None = None) -> p
     keys = keys_of(source, source.cells)
     for name in columns.keys() & set(keys):
         raise InputError(f"`{name}` is a column of the summary, so it cannot be a factor")
-    return pd.concat([keys, pd.DataFrame(columns)], axis=1)
+    summary = pd.concat([keys, pd.DataFrame(columns)], axis=1)
+    if reader.failures == "miss":  # a method that succeeds without intervals has no coverage
+        groups = summary.groupby("method", sort=False)
+        pointwise = (groups["used"].transform("sum") > 0) & (
+            groups["width"].transform("count") == 0
+        )
+        summary.loc[
+            pointwise, [name for name in columns if "coverage" in name and name not in own]
+        ] = np.nan
+    return summary
+
+
+def sample_sizes(summary: pd.DataFrame, name: str, failures: Failures) -> "pd.Series[int]":
+    """The number of replications behind a measure in each cell."""
+    if failures == "miss" and name in measures.COVERAGES:
+        return summary["used"] + summary["failures"]
+    column = measures.LACKING.get(name)
+    return summary["used"] - summary[column] if column else summary["used"]
 
 
 @np.errstate(all="ignore")  # a measure that cannot be computed is NaN
@@ -77,10 +94,8 @@ def _measure(
     columns: dict[str, Any] = {"replications": (state != ABSENT).sum(axis=1), "failures": failures}
     means = {name: function(draws) for name, function in measures.FUNCTIONS.items()}
     if reader.failures == "miss":
-        # A method that succeeds without giving intervals has no coverage to lower.
-        pointwise = (means["coverage"].n == 0) & (state >= OK).any(axis=1, keepdims=True)
         for name in measures.COVERAGES:
-            means[name] = measures.with_misses(means[name], np.where(pointwise, 0, failures))
+            means[name] = measures.with_misses(means[name], failures)
     for name, mean in means.items():
         columns[name], columns[f"{name}_mcse"] = mean.value, mean.mcse
     for name, function in own.items():
@@ -94,6 +109,10 @@ def _measure(
     columns["nominal"] = draws.level
     columns["infinite"] = (draws.use & (np.isinf(draws["lower"]) | np.isinf(draws["upper"]))).sum(1)
     columns["flagged"] = (state == FLAGGED).sum(axis=1)
+    columns["used"] = used = draws.use.sum(axis=1)
+    for name in ("se", "p_value"):  # where a cell has any
+        given = draws.having(name).use.sum(axis=1)
+        columns[f"missing_{name}"] = np.where(given > 0, used - given, 0)
     return columns
 
 

@@ -80,10 +80,14 @@ class Pivot:
     """Which keys go down the side and which across the top."""
 
     def __init__(
-        self, summary: pd.DataFrame, factors: Mapping[str, list[Level]], layout: Layout
+        self,
+        summary: pd.DataFrame,
+        factors: Mapping[str, list[Level]],
+        layout: Layout,
+        methods: Sequence[str],
     ) -> None:
-        orders = {**factors, **{k: list(summary[k].unique()) for k in ("estimand", "method")}}
-        self._ranks = {k: {level: i for i, level in enumerate(v)} for k, v in orders.items()}
+        orders = {**factors, "estimand": list(summary["estimand"].unique()), "method": methods}
+        self.ranks = {k: {level: i for i, level in enumerate(v)} for k, v in orders.items()}
         rows = layout.rows or []
         self.columns = (
             ["method"] * ("method" not in rows) if layout.columns is None else layout.columns
@@ -95,13 +99,13 @@ class Pivot:
 
     def _order(self, keys: list[str], found: Any) -> list[tuple[Any, ...]]:
         return sorted(
-            found, key=lambda xs: [self._ranks[k][x] for k, x in zip(keys, xs, strict=True)]
+            found, key=lambda xs: [self.ranks[k][x] for k, x in zip(keys, xs, strict=True)]
         )
 
     def table(
         self, title: str, frame: pd.DataFrame, cells: Callable[[list[Record]], list[str]]
     ) -> Table:
-        """`cells` writes the cells of one row together, so that they can share their digits."""
+        """`cells` writes together the cells that differ only in method: they share their digits."""
         grid: dict[tuple[Any, ...], dict[tuple[Any, ...], Record]] = {}
         for record in frame.to_dict("records"):
             row, column = (tuple(record[k] for k in keys) for keys in (self.rows, self.columns))
@@ -109,9 +113,16 @@ class Pivot:
         columns = self._order(self.columns, {column for row in grid.values() for column in row})
         rows = []
         for key in self._order(self.rows, grid):
-            records = list(grid[key].values())
-            texts = [text + _failed(r) for text, r in zip(cells(records), records, strict=True)]
-            found = dict(zip(grid[key], texts, strict=True))
+            alike: dict[tuple[Any, ...], list[tuple[Any, ...]]] = {}
+            for column, own in grid[key].items():
+                alike.setdefault(tuple(own[k] for k in self.columns if k != "method"), []).append(
+                    column
+                )
+            found = {
+                column: text + _failed(grid[key][column])
+                for group in alike.values()
+                for column, text in zip(group, cells([grid[key][c] for c in group]), strict=True)
+            }
             rows.append([*map(level_text, key), *(found.get(column, "") for column in columns)])
         heads = [", ".join(map(named_level, self.columns, column)) or "value" for column in columns]
         return Table(title, [*self.rows, *heads], len(self.rows), rows)
@@ -160,27 +171,45 @@ def main_table(summary: pd.DataFrame, pivot: Pivot, layout: Layout, names: Seque
     return table
 
 
-def replications_text(frame: pd.DataFrame) -> str:
-    least, most = frame["replications"].min(), frame["replications"].max()
+def replications_text(frame: pd.DataFrame, column: str = "replications") -> str:
+    least, most = frame[column].min(), frame[column].max()
     return f"{least:,}" if least == most else f"{least:,} to {most:,}"
 
 
 def _notes(summary: pd.DataFrame, layout: Layout, names: Sequence[str]) -> list[str]:
+    def largest_error(name: str) -> float:
+        """NaN where it is only rounding, or the 0 of a share of 0 or 1, which is not certain."""
+        return float(summary[f"{name}_mcse"].where(lambda e: e > 1e-12 * summary[name].abs()).max())
+
     errors = ", ".join(
         f"{worst:.2g} for {measures.TITLES[name]}"
         for name in names
-        if math.isfinite(worst := summary[f"{name}_mcse"].max())
+        if math.isfinite(worst := largest_error(name))
     )
-    notes = [f"{replications_text(summary)} replications a cell."]
+    count = replications_text(summary)
+    notes = [f"{count} replication{'s' * (count != '1')} a cell."]
     notes[0] += f" Monte Carlo standard errors are at most {errors}." if errors else ""
+    levels = summary.groupby("method", sort=False)["nominal"].unique()
+    if len({tuple(own) for own in levels}) > 1 and "level" not in summary:
+        notes.append(
+            f"Nominal levels: {'; '.join(f'{m} {own[0]:g}' for m, own in levels.items())}."
+        )
     nominal, lower, upper = (summary[k] for k in ("nominal", "coverage_lower", "coverage_upper"))
     if "coverage" in names and ((nominal < lower) | (nominal > upper)).any():
         level = f"{nominal.iloc[0]:g}" if nominal.nunique() == 1 else "level"
         notes.append(f"{MARK} The nominal {level} is outside this coverage's 95% Wilson interval.")
     if summary["failures"].any():
         notes.append(f"[failed/attempted] {POLICIES[layout.failures]}")
-    totals = summary.groupby("method", sort=False)[["replications", "flagged", "infinite"]].sum()
-    for column, text in (("flagged", "Flagged, and counted"), ("infinite", "Infinite intervals")):
+        if layout.failures == "complete":
+            notes[-1] += f" A cell has {replications_text(summary, 'used')} of those."
+    counted = {"flagged": "Flagged, and counted", "infinite": "Infinite intervals"}
+    for name in (name for name in names if name in measures.LACKING):
+        lacking = "a p-value" if name == "rejection" else "a standard error"
+        counted[measures.LACKING[name]] = (
+            f"Left out of the {measures.TITLES[name]}, without {lacking}"
+        )
+    totals = summary.groupby("method", sort=False)[["replications", *counted]].sum()
+    for column, text in counted.items():
         counts = [
             f"{m} {t[column]:,} of {t['replications']:,}" for m, t in totals.iterrows() if t[column]
         ]
@@ -205,19 +234,21 @@ def paired_tables(compared: pd.DataFrame, pivot: Pivot, layout: Layout) -> list[
         )
         table = pivot.table(title, compared, cells)
         table.notes.append(f"{MARK} More than 1.96 standard errors from 0.")
+        if compared["failures"].any():
+            fate = "count as misses in coverage" if layout.failures == "miss" else "are left out"
+            table.notes.append(f"[failed/attempted] Pairs in which either method failed {fate}.")
         return table
 
     # Methods that share their estimates differ in nothing but their intervals.
-    return [one(k) for k in paired.TITLES if k in compared and (compared[k].abs() > 0).any()]
+    found = [one(k) for k in paired.TITLES if k in compared and (compared[k].abs() > 0).any()]
+    why = "No method differs from it." if len(compared) else "No method shares a scenario with it."
+    return found or [Table(f"Against {layout.reference}", ["result"], 1, [[why]])]
 
 
-def published_tables(
-    compared: pd.DataFrame, summary: pd.DataFrame, pivot: Pivot, layout: Layout
-) -> list[Table]:
+def published_tables(compared: pd.DataFrame, pivot: Pivot, layout: Layout) -> list[Table]:
     def one(name: str) -> Table:
-        digits = _digits(list(summary.to_dict("records")), name, layout)
-
         def cells(records: list[Record]) -> list[str]:
+            digits = _digits(records, name, layout)
             return [
                 f"{number(r[name], digits)} / {number(r[f'{name}_published'], digits)} "
                 f"({number(r[f'{name}_z'], 1, '+')})"
@@ -231,9 +262,11 @@ def published_tables(
     return [one(name) for name in MEASURES if f"{name}_z" in compared and len(compared)]
 
 
-def cost_table(cost: pd.DataFrame, factors: Mapping[str, list[Level]]) -> Table:
+def cost_table(
+    cost: pd.DataFrame, factors: Mapping[str, list[Level]], methods: Sequence[str]
+) -> Table:
     frame = cost.assign(estimand="", failures=0)
-    return Pivot(frame, factors, Layout()).table(
+    return Pivot(frame, factors, Layout(), methods).table(
         "Milliseconds for one call, on the machine that ran the study",
         frame,
         lambda records: [f"{r['milliseconds']:.3g}" for r in records],

@@ -14,23 +14,24 @@ from simstudy.version import __version__
 
 def write_report(results: Results, every_figure: bool = True) -> None:
     """Without `every_figure`, draw only those that the config asks for."""
-    summary, layout, pivot = results.summary(), results.layout, results.pivot
+    summary, layout, pivot, study = results.summary(), results.layout, results.pivot, results.study
     shown = [f"{name}{suffix}" for name in results.measures for suffix in ("", "_mcse")]
     frames = {"table": summary[[*pivot.rows, *pivot.columns, "replications", "failures", *shown]]}
     found = {"table": [results.table]}
     if layout.reference:
         frames["comparison"] = results.compare()
         found["comparison"] = tables.paired_tables(frames["comparison"], pivot, layout)
-    if results.study.published:
+    if study.published:
         frames["published"] = results.published()
-        found["published"] = tables.published_tables(frames["published"], summary, pivot, layout)
+        found["published"] = tables.published_tables(frames["published"], pivot, layout)
     if layout.cost:
         frames["cost"] = results.cost()
-        found["cost"] = [tables.cost_table(frames["cost"], results.study.factors)]
+        found["cost"] = [tables.cost_table(frames["cost"], study.factors, study.config["methods"])]
     texts = {"summary.csv": formats.spreadsheet(summary)}
     for name, group in found.items():
         texts[f"{name}.md"] = "\n".join(map(formats.markdown, group))
-        texts[f"{name}.tex"] = "\n\\bigskip\n".join(map(formats.latex, group))
+        tabulars = (formats.latex(table, titled=name != "table") for table in group)
+        texts[f"{name}.tex"] = "\n\\bigskip\n".join(tabulars)
         texts[f"{name}.csv"] = formats.spreadsheet(frames[name])
     files = {name: text.encode() for name, text in texts.items()}
     wanted = figures.applicable(results, FIGURES if every_figure else layout.figures)

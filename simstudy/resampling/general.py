@@ -14,7 +14,15 @@ from simstudy.resampling.draws import new_seed
 from simstudy.resampling.evaluation import Evaluator
 from simstudy.resampling.jackknife import Evaluate
 from simstudy.resampling.result import BootstrapResult, check_resamples
-from simstudy.resampling.samples import Samples, by_row_number, by_value, checked, is_pandas
+from simstudy.resampling.samples import (
+    Samples,
+    by_row_number,
+    by_value,
+    checked,
+    is_pandas,
+    resolve_groups,
+    with_distinct_clusters,
+)
 from simstudy.resampling.schemes import NEW_VALUES, SCHEMES, Scheme, from_sampler
 from simstudy.resampling.statistics import STATISTICS, Statistic
 
@@ -48,7 +56,8 @@ def bootstrap(
     given = [checked(x, name) for x, name in zip(data if several else (data,), which, strict=True)]
     if sum(map(len, given)) <= len(given):
         raise InputError("the bootstrap needs at least two rows")
-    given[0] = _resolve_groups(given[0], options, drop=numeric)
+    ids = options.get("clusters")
+    given[0] = resolve_groups(given[0], options, drop=numeric)
 
     if callable(scheme):
         make_scheme = from_sampler(scheme, tuple(given) if several else given[0])
@@ -60,6 +69,8 @@ def bootstrap(
         for x, name in zip(given, which, strict=True)
     ]
     samples, restore = tuple(x for x, _ in forms), [back for _, back in forms]
+    if isinstance(ids, str) and not numeric:
+        restore[0] = with_distinct_clusters(restore[0], given[0][ids])
     if isinstance(statistic, str):
         samples = tuple(x[:, 0] if x.shape[1:] == (1,) else x for x in samples)
     scheme_options = _claim(make_scheme, options, 2)
@@ -102,7 +113,7 @@ def bootstrap(
         errors = wrap(standard_error, "standard_error")
     elif built_in.se is not None:
         errors = Evaluator(built_in.se, None)
-    extras: dict[str, Any] = {"rescaled": plan.shrink is not None}
+    extras: dict[str, Any] = {"rescaled": plan.shrink is not None, "caveat": plan.caveat}
     if plan.units:
         extras["influence"] = partial(jackknife.influence, samples, plan.units, evaluate, estimate)
     if plan.shrink is None and (plan.independent or standard_error is not None):
@@ -113,18 +124,6 @@ def bootstrap(
     return BootstrapResult(
         estimate, replicates.reshape(-1, *shape), names=evaluate.names, dropped=dropped, **extras
     )
-
-
-def _resolve_groups(data: Any, options: dict[str, Any], drop: bool) -> Any:
-    """Replace `strata` or `clusters` given as a column's name by that column."""
-    for key in ("strata", "clusters"):
-        if isinstance(column := options.get(key), str):
-            if column not in (columns := list(getattr(data, "columns", ()))):
-                hint = suggest(column, map(str, columns))
-                raise OptionError(key, f"the data has no column {column!r}. {hint}")
-            options[key] = data[column]
-            data = data.drop(columns=column) if drop else data
-    return data
 
 
 def _named(known: Mapping[str, Any], name: str, option: str) -> Any:

@@ -46,6 +46,7 @@ class BootstrapResult:
     gives influence values for BCa. `errors` gives the standard error of the estimate and of each
     replicate, for studentized intervals. `parameter` gives the statistic's true value in the
     bootstrap's world, where that is not the estimate. Each is called only when needed.
+    `caveat` is a flag for every interval.
     """
 
     def __init__(
@@ -59,6 +60,7 @@ class BootstrapResult:
         errors: Callable[[], tuple[Floats, Floats]] | None = None,
         parameter: Callable[[], ArrayLike] | None = None,
         rescaled: bool = False,
+        caveat: str = "",
     ) -> None:
         self.replicates = np.asarray(replicates, float)
         if len(self.replicates) < 2:
@@ -68,7 +70,12 @@ class BootstrapResult:
         self.names = tuple(names or (f"[{j}]" for j in range(len(self._centre))))
         self.dropped = dropped
         self._influence, self._errors, self._rescaled = influence, errors, rescaled
-        self._parameter = parameter
+        self._parameter, self._caveat = parameter, caveat
+        self.withheld: dict[int, str] = {}  # components that get no inference, with the reason
+        # Where replicates are not centred on the estimate, only their deviations tell anything.
+        self.default_interval = (
+            "bca" if influence else "basic" if rescaled or parameter else "percentile"
+        )
 
     def _shaped(self, values: Floats) -> Any:
         return (
@@ -93,7 +100,10 @@ class BootstrapResult:
 
     @cached_property
     def _se(self) -> Floats:
-        return np.sqrt(moments(self._ordered)[1].ravel())
+        se = np.sqrt(moments(self._ordered)[1].ravel())
+        for j in self.withheld:
+            se[j] = np.nan
+        return se
 
     @cached_property
     def _offset(self) -> Floats:
@@ -157,13 +167,9 @@ class BootstrapResult:
         return [intervals.sides(ordered.data, estimate) for ordered, estimate in pairs]
 
     @property
-    def default_interval(self) -> str:
-        return "bca" if self._influence else "basic" if self._rescaled else "percentile"
-
-    @property
     def flags(self) -> tuple[str, ...]:
         """Reasons to distrust the distribution, at 95%. An interval's `flags` add its own."""
-        return self.interval("percentile").flags
+        return self.interval("basic").flags
 
     def interval(self, kind: str | None = None, level: float = 0.95) -> Interval:
         """A "bca", "percentile", "basic", "normal" or "studentized" interval.
@@ -197,14 +203,19 @@ class BootstrapResult:
         matrix, influence = np.asarray(weights, float).T, self._influence
         if matrix.shape[:1] != self._centre.shape or matrix.ndim > 2:
             raise OptionError("weights", f"needs one for each of {', '.join(self.names)}")
-        return BootstrapResult(
+        combined = BootstrapResult(
             self._centre @ matrix,
             self._rows.T @ matrix,
             dropped=self.dropped,
             influence=influence and (lambda: influence() @ matrix.reshape(len(matrix), -1)),
             parameter=lambda: (self._centre + self._offset) @ matrix,
             rescaled=self._rescaled,
+            caveat=self._caveat,
         )
+        combined.default_interval = self.default_interval
+        for j, reason in self.withheld.items():
+            combined.withheld |= dict.fromkeys(np.flatnonzero(matrix[j]).tolist(), reason)
+        return combined
 
     def _kind(self, kind: str | None) -> str:
         if (key := (kind or self.default_interval).lower()) not in KINDS:
@@ -213,7 +224,7 @@ class BootstrapResult:
 
     def _caveats(self, j: int) -> list[str]:
         count, (below, above) = len(self.replicates), self._sides[j]
-        notes = []
+        notes = [self._caveat] if self._caveat else []
         if self.dropped:
             were = "resample was" if self.dropped == 1 else "resamples were"
             notes.append(f"{self.dropped} {were} dropped: singular, or with no result")
@@ -228,6 +239,9 @@ class BootstrapResult:
         return notes
 
     def _ends(self, kind: str, j: int, tails: Ends, notes: list[str]) -> Ends:
+        if j in self.withheld:
+            notes.append(self.withheld[j])
+            return math.nan, math.nan
         ordered = self._ordered[j].data  # a memoryview gives floats far quicker than an array
         estimate, (below, above) = self._centre.item(j), self._sides[j]
         if kind == "normal":  # bias-corrected, as in R's boot
@@ -254,6 +268,13 @@ class BootstrapResult:
             return intervals.studentized(pivots[j].data, estimate, own.item(j), tails)
         if kind == "basic":
             return intervals.basic(ordered, estimate, self._offset.item(j), tails)
+        if (
+            kind == "percentile"
+            and max(below, above) > tails[1] * len(ordered) > len(ordered) / 1.1
+        ):
+            notes.append(
+                "the interval leaves out the estimate: the replicates are not centred on it"
+            )
         return intervals.percentile(ordered, tails)
 
     def interval_name(self, kind: str | None, level: float) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from simstudy.arrays import Floats, Ints
-from simstudy.errors import InputError, OptionError
+from simstudy.errors import InputError, OptionError, suggest
 from simstudy.resampling.draws import Rows, gather
 
 Samples = tuple[Floats, ...]
@@ -101,3 +101,37 @@ def group_codes(labels: Any, n: int, option: str) -> Ints:
     return np.unique(
         labels.astype(str) if labels.dtype.kind == "O" else labels, return_inverse=True
     )[1]
+
+
+def resolve_groups(data: Any, options: dict[str, Any], drop: bool) -> Any:
+    """Replace `strata` or `clusters` given as a column's name by that column."""
+    for key in ("strata", "clusters"):
+        column: Any = options.get(key)
+        if isinstance(column, str):
+            if column not in (columns := list(getattr(data, "columns", ()))):
+                hint = suggest(column, map(str, columns))
+                raise OptionError(key, f"the data has no column {column!r}. {hint}")
+            options[key] = data[column]
+            data = data.drop(columns=column) if drop else data
+        elif is_pandas(column) and is_pandas(data) and not data.index.equals(column.index):
+            raise OptionError(key, "has another index than the data, so rows may not match")
+    return data
+
+
+def with_distinct_clusters(restore: Callable[[Floats], Any], ids: Any) -> Callable[[Floats], Any]:
+    """A cluster that is drawn again gets a new id, or grouping by id would merge its copies."""
+    numeric = ids.dtype.kind in "iuf"
+    step = float(ids.max()) - float(ids.min()) + 1 if numeric else 0
+
+    def renamed(rows: Floats) -> Any:
+        frame = restore(rows)
+        own, copy = frame[ids.name], frame.groupby(rows).cumcount()
+        if numeric:
+            frame[ids.name] = own + copy * (step if ids.dtype.kind == "f" else int(step))
+        elif copy.any():
+            frame[ids.name] = own.astype(object).where(
+                copy == 0, own.astype(str) + "#" + copy.astype(str)
+            )
+        return frame
+
+    return renamed

@@ -25,6 +25,12 @@ class Scheme(NamedTuple):
     shrink: float | None = None  # from a small resample's deviations to the full sample's
     shapes: Callable[[Ints], Ints] | None = None  # a batch holds resamples with one such key
     laws: list[Callable[[], Any]] | None = None  # that a parametric scheme draws from
+    caveat: str = ""
+
+
+def _too_few(size: float, what: str) -> str:
+    """Resampling m units gives (m - 1) / m of their variance."""
+    return f"there are too few {what}, so intervals are too narrow" * (size < 10)
 
 
 def _uniform(rng: Rng, bounds: Any) -> Callable[[Ints], Rows]:
@@ -50,7 +56,8 @@ def _single(samples: Samples, name: str) -> Floats:
 def nonparametric(samples: Samples, rng: Rng) -> Scheme:
     """Rows with replacement, from each sample."""
     rows = [_uniform(rng, np.full(len(x), len(x))) for x in samples]
-    return Scheme(_taking(samples, rows), [Units(np.arange(len(x))) for x in samples])
+    lone = "a sample of one row is taken as exact" * (min(map(len, samples)) == 1)
+    return Scheme(_taking(samples, rows), [Units(np.arange(len(x))) for x in samples], caveat=lone)
 
 
 def pairs(samples: Samples, rng: Rng) -> Scheme:
@@ -64,7 +71,8 @@ def stratified(samples: Samples, rng: Rng, strata: Any) -> Scheme:
     order, sizes = np.argsort(stratum, kind="stable").astype(np.uint32), np.bincount(stratum)
     within, starts = _uniform(rng, sizes[stratum]), (sizes.cumsum() - sizes)[stratum]
     draw = _taking(samples, [lambda numbers: order.take(starts + within(numbers))])
-    return Scheme(draw, [Units(np.arange(len(stratum)), stratum)], independent=False)
+    caveat = _too_few(sizes.mean().item(), "rows in the strata")
+    return Scheme(draw, [Units(np.arange(len(stratum)), stratum)], independent=False, caveat=caveat)
 
 
 def cluster(samples: Samples, rng: Rng, clusters: Any) -> Scheme:
@@ -81,7 +89,8 @@ def cluster(samples: Samples, rng: Rng, clusters: Any) -> Scheme:
     def totals(numbers: Ints) -> Ints:
         return np.asarray(sizes.take(choose(numbers)).sum(axis=1, dtype=np.int64))
 
-    return Scheme(_taking((ordered,), [rows]), [Units(member)], independent=False, shapes=totals)
+    draw, caveat = _taking((ordered,), [rows]), _too_few(len(sizes), "clusters")
+    return Scheme(draw, [Units(member)], independent=False, shapes=totals, caveat=caveat)
 
 
 def _blocks(

@@ -1,18 +1,19 @@
 """An MM fit, and what can be asked of it."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simstudy.arrays import Floats, Seed
+from simstudy.arrays import Bools, Floats, Seed
 from simstudy.errors import InputError, OptionError, suggest
 from simstudy.resampling.intervals import normal_interval
 from simstudy.resampling.result import BootstrapResult, check_resamples
+from simstudy.robust import support
 from simstudy.robust.design import Design
 from simstudy.robust.frb import Linearisation, ScaleTerm, fast_robust_bootstrap
 from simstudy.text import number_table
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 _EXACT = "exact fit: most rows lie on one plane, so the scale is 0 and there is no inference"
 _FLAT = "the rows that keep a weight do not determine every coefficient, so there is no inference"
-_NO_SE = "an asymptotic variance is not positive, so its standard error is missing"
+NO_SE = "an asymptotic variance is not positive, so its standard error is missing"
 
 
 class Model(NamedTuple):
@@ -32,6 +33,7 @@ class Model(NamedTuple):
     rows: Any = None  # the labels of the rows used, if not 0, 1, ...
     left_out: int = 0  # rows with a missing value
     encode: Callable[[Any], Floats] | None = None  # new data to x, under a formula
+    labelled: bool = False  # whether the columns came with names, which new data must then match
 
 
 @dataclass(repr=False, eq=False)
@@ -56,14 +58,29 @@ class MMFit:
     @property
     def se(self) -> Floats:
         """Asymptotic standard errors. A missing one is NaN, and `flags` says why."""
-        return standard_errors(self.covariance.diagonal())
+        se = standard_errors(self.covariance.diagonal())
+        se[self._lone] = np.nan
+        return se
+
+    @cached_property
+    def _lone(self) -> Bools:
+        if self._linear is None:
+            return np.zeros(len(self.coef), bool)
+        return support.rests_on_one_row(self._design, self.weights)
 
     @property
     def flags(self) -> tuple[str, ...]:
         flags = [] if self.converged else ["the fit did not converge"]
         if self._linear is None:
             return (*flags, _EXACT if self.exact_fit else _FLAT)
-        return (*flags, *[_NO_SE] * int(not (self.covariance.diagonal() > 0).all()))
+        if not (self.covariance.diagonal()[~self._lone] > 0).all():
+            flags.append(NO_SE)
+        few = support.rests_on_few_rows(self._design, self.weights) & ~self._lone
+        return (
+            *flags,
+            *named(self.names, self._lone, support.LONE),
+            *named(self.names, few, support.FEW),
+        )
 
     @property
     def fitted(self) -> Floats:
@@ -96,9 +113,14 @@ class MMFit:
         `scale_term="published"` reverses the sign of the scale's effect, as Bussi, Marí and
         Méndez print it. It is wrong under skewed errors: use it only to reproduce their table.
         """
-        return fast_robust_bootstrap(
-            self.names, self.coef, self._linearisation(), resamples, scale_term, rng
+        linear = self._linearisation()
+        return self._guard(
+            fast_robust_bootstrap(self.names, self.coef, linear, resamples, scale_term, rng)
         )
+
+    def _guard(self, result: BootstrapResult) -> BootstrapResult:
+        result.withheld = dict.fromkeys(np.flatnonzero(self._lone).tolist(), support.LONE)
+        return result
 
     def bootstrap(self, resamples: int = 999, *, rng: Seed = None) -> BootstrapResult:
         """The classical bootstrap: the whole search and fit again, on each resample of the rows."""
@@ -114,17 +136,30 @@ class MMFit:
             if refit.converged:
                 replicates.append(self._design.back.dot(refit.coef))
         dropped, given = resamples - len(replicates), partial(np.asarray, influence)
-        return BootstrapResult(
-            self.coef, replicates, names=self.names, dropped=dropped, influence=given
+        return self._guard(
+            BootstrapResult(
+                self.coef, replicates, names=self.names, dropped=dropped, influence=given
+            )
         )
 
     def design(self, new: Any) -> Floats:
         """The rows that multiply `coef`, for new x or, under a formula, a new DataFrame."""
         k = len(self.coef) - self.model.intercept
+        if hasattr(new, "keys") and not hasattr(new, "columns"):  # a dict, or a Series
+            import pandas as pd
+
+            if not (k == 1 and hasattr(new, "iloc") and self.names[-1] not in new):
+                new = pd.DataFrame({name: np.atleast_1d(value) for name, value in new.items()})
         if self.model.encode is not None:
             new = self.model.encode(new)
-        elif set(names := self.names[self.model.intercept :]) <= set(getattr(new, "columns", ())):
-            new = new[list(names)] if k else new
+        elif hasattr(new, "columns") and self.model.labelled:
+            columns = {str(name): name for name in new.columns}
+            for name in (wanted := self.names[self.model.intercept :]):
+                if name not in columns:
+                    raise InputError(
+                        f"the new data has no column {name!r}. {suggest(name, columns)}"
+                    )
+            new = new[[columns[name] for name in wanted]]
         x = np.asarray(new, float)
         x = x.reshape((-1, 1) if k == 1 else (1, -1)) if x.ndim < 2 else x
         if x.shape[1:] != (k,):
@@ -164,6 +199,8 @@ class MMFit:
         """As `summary`, for linear combinations: weights by name, or a row of them for each."""
         from simstudy.robust.summary import summarise
 
+        if getattr(weights, "ndim", 0) == 1 and hasattr(weights, "to_dict"):
+            weights = weights.to_dict()
         if isinstance(weights, Mapping):
             for name in weights.keys() - set(self.names):
                 raise OptionError(
@@ -184,3 +221,9 @@ class MMFit:
 
 def standard_errors(variances: Floats) -> Floats:
     return np.array([math.sqrt(v) if v > 0 else math.nan for v in variances.tolist()])
+
+
+def named(names: Sequence[str], which: Bools, problem: str) -> list[str]:
+    """A flag for some of the names, if any."""
+    chosen = np.array(names)[which].tolist()
+    return [f"{', '.join(chosen[:10])}{', ...' * (len(chosen) > 10)}: {problem}"] * bool(chosen)

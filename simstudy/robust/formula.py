@@ -20,6 +20,7 @@ from simstudy.robust.fit import Model
 _VARIABLE = re.compile(
     r"""'[^']*'|"[^"]*"|(?P<factor>\bC\(\s*)?(?:`(?P<quoted>[^`]+)`|(?<![\w.])(?P<bare>[^\W\d][\w.]*+)(?!\s*\(|\s*=[^=]))"""
 )
+_QUOTED = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`""")
 _CONSTANTS = re.compile(
     r"(np|contr)\..*|True|False|None|Treatment|Sum|Helmert|Poly|Diff|and|or|not|in|if|else"
 )
@@ -36,6 +37,19 @@ def variables(formula: str, columns: Sequence[str]) -> dict[str, bool]:
         spelt = {name.casefold() for name in found}
         found |= {name: False for name in columns if name and name.casefold() not in spelt}
     return found
+
+
+def removed(formula: str) -> set[str]:
+    """The columns that only `- name` mentions, as in `y ~ . - note`. Their gaps cost no rows."""
+    term = re.compile(r"-\s*(`[^`]+`|[^\W\d][\w.]*)\s*(?=$|[-+])")
+
+    def drop(match: re.Match[str]) -> str:
+        before = formula[: match.start()]
+        return (
+            match[0] if len(re.findall(r"[({]", before)) > len(re.findall(r"[)}]", before)) else ""
+        )
+
+    return variables(formula, []).keys() - variables(term.sub(drop, formula), []).keys()
 
 
 def _matrices(spec: Any, frame: pd.DataFrame) -> Any:
@@ -67,6 +81,28 @@ def _used(frame: Any, names: Sequence[str]) -> pd.DataFrame:
     return frame[list(names)]  # type: ignore[no-any-return]
 
 
+def _typed(frame: pd.DataFrame, named: dict[str, bool]) -> pd.DataFrame:
+    """Floats, whose powers cannot overflow, and factors."""
+    for name, factor in named.items():
+        column = frame[name]
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            column = column.cat.remove_unused_categories()
+        elif column.dtype.kind in "iuf" and not factor:
+            column = column.astype(float)
+        elif column.dtype.kind == "O":
+            column, numbers = column.astype(object), pd.to_numeric(column, errors="coerce")
+            if not factor and numbers.notna().mean() >= 0.25:
+                if numbers.isna().any():
+                    row = int(numbers.isna().argmax())
+                    where = f"in row {frame.index[row]}"
+                    raise InputError(f"{name} is {column.iloc[row]!r} {where}, not a number")
+                column = numbers.astype(float)
+        if (factor or column.dtype.kind == "O") and (count := column.nunique()) > MAX_COEFFICIENTS:
+            raise InputError(f"{name} has {count:,} levels; a fit takes at most {MAX_COEFFICIENTS}")
+        frame = frame.assign(**{name: column})
+    return frame
+
+
 def from_formula(
     formula: str, data: Any, intercept: bool
 ) -> tuple[Floats, Floats, list[str], Model]:
@@ -76,32 +112,23 @@ def from_formula(
         or formula.lstrip()[0] == "~"
     ):
         raise InputError('give a formula with a response, such as "y ~ x1 + x2", and a DataFrame')
+    if "|" in _QUOTED.sub("", formula).partition("(")[0]:
+        raise InputError("a formula has no parts after `|`; for groups, add `+ C(group)`")
+    # R's power. Python would take it for an exclusive or.
+    formula = re.sub(rf"({_QUOTED.pattern})|\^", lambda match: match[1] or "**", formula)
     named = variables(formula, [str(name) for name in data])
-    frame = _used(data, list(named)).dropna()
-    for name, column in frame.items():
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            frame[name] = column.cat.remove_unused_categories()
-        elif column.dtype.kind == "O" and not named[str(name)]:
-            numbers = pd.to_numeric(column, errors="coerce")
-            if numbers.notna().mean() >= 0.25 and numbers.isna().any():
-                row = int(numbers.isna().argmax())
-                raise InputError(
-                    f"{name} is {column.iloc[row]!r} in row {frame.index[row]}, not a number"
-                )
-            frame[name] = numbers if numbers.notna().all() else column
-        if (
-            named[str(name)] or frame[name].dtype.kind == "O"
-        ) and column.nunique() > MAX_COEFFICIENTS:
-            raise InputError(
-                f"{name} has {column.nunique():,} levels; a fit takes at most {MAX_COEFFICIENTS}"
-            )
+    frame, unused = _used(data, list(named)), removed(formula)
+    named = {name: factor for name, factor in named.items() if name not in unused}
+    frame = _typed(frame[list(named)].dropna(), named)
     y, x = _matrices(formula if intercept else f"{formula} - 1", frame)
     if y.shape[1] != 1:
         raise InputError(f"the response must be one numeric column, not {', '.join(y.columns[:4])}")
     intercept = "Intercept" in x.columns[:1]
     left, _, right = formula.partition("~")
     response = variables(left, []).keys() - variables(right, []).keys()
-    encode = partial(_encode, x.model_spec, [k for k in named if k not in response], intercept)
+    encode = partial(
+        _encode, x.model_spec, {k: v for k, v in named.items() if k not in response}, intercept
+    )
     model = Model(intercept, frame.index, len(pd.DataFrame(data)) - len(frame), encode)
     return (
         _finite(x)[:, int(intercept) :],
@@ -111,9 +138,14 @@ def from_formula(
     )
 
 
-def _encode(spec: Any, names: Sequence[str], intercept: bool, new: Any) -> Floats:
-    frame = _used(new, names)
-    x = _matrices(spec, frame[complete := frame.notna().all(axis=1).to_numpy()])
+def _encode(spec: Any, named: dict[str, bool], intercept: bool, new: Any) -> Floats:
+    frame = _used(new, list(named))
+    complete = frame.notna().all(axis=1).to_numpy()
+    kinds: dict[str, Any] = {k: object for k in named if frame[k].dtype == "string"}
+    kinds |= {
+        k: float for k, factor in named.items() if frame[k].dtype.kind in "iuf" and not factor
+    }
+    x = _matrices(spec, frame[complete].astype(kinds))
     rows = np.full((len(frame), x.shape[1]), np.nan)
     rows[complete] = _finite(x)
     return rows[:, int(intercept) :]

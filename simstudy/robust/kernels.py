@@ -8,7 +8,7 @@ is the packed lower triangle of a (p + 1)-square matrix whose last row is the ri
 
 import numpy as np
 
-from simstudy.arrays import Bools, Floats
+from simstudy.arrays import Bools, Floats, Ints
 from simstudy.jit import helper, kernel, precompile
 
 _LANES = 128
@@ -296,6 +296,47 @@ def descend(z: Floats, fits: Floats, target: float, rounding: Floats, converged:
 
 
 @kernel
+def adopt_rows(z: Floats, fit: Floats, weight: Floats, inverse: Floats, rows: Ints) -> bool:
+    """Shift the fit of each row's level until it passes through that row, where this lowers rho.
+
+    `inverse` is of the Gram matrix under `weight`. The level is found as the rows whose fitted
+    values answer most to this one, so any coding of a factor will do.
+    """
+    p, n, moved = len(z) - 1, z.shape[1], False
+    r, trial, zeros, sums = np.empty(n), np.empty(n), np.zeros(n), np.empty(p)
+    _subtract_fit(z, fit[:p], z[p], r)
+    best = _sums(r, fit[p])[1]
+    for index in range(len(rows)):
+        row = rows[index]
+        if _t(r[row], fit[p]) > 0:  # an earlier shift took it in
+            continue
+        for j in range(p):
+            sums[j] = -z[j, row]
+        _subtract_fit(z, np.dot(inverse, sums), zeros, trial)
+        most = 0.0
+        for i in range(n):
+            most = max(most, trial[i] if weight[i] > 0 else 0.0)
+        for j in range(p):
+            total = 0.0
+            for i in range(n):
+                total += z[j, i] * weight[i] * (trial[i] > most / 2)
+            sums[j] = total
+        step, along = np.dot(inverse, sums), 0.0
+        for j in range(p):
+            along += step[j] * z[j, row]
+        for j in range(p):
+            step[j] *= r[row] / along
+        _subtract_fit(z, step, r, trial)
+        kept = _sums(trial, fit[p])[1]
+        if kept > best + 1e-6:
+            r, trial = trial, r
+            best, moved = kept, True
+            for j in range(p):
+                fit[j] += step[j]
+    return moved
+
+
+@kernel
 def linearise(
     z: Floats, s_fit: Floats, m_fit: Floats, back: Floats, b: float
 ) -> tuple[Floats, Floats, Floats, Floats, Floats, Floats, Floats]:
@@ -386,6 +427,7 @@ precompile(
     {
         screen: "f8[:, ::1], f8[:, ::1], f8, i8",
         descend: "f8[:, ::1], f8[:, ::1], f8, f8[::1], b1[::1]",
+        adopt_rows: "f8[:, ::1], f8[::1], f8[::1], f8[:, ::1], i8[::1]",
         linearise: "f8[:, ::1], f8[::1], f8[::1], f8[:, ::1], f8",
         add_resampled_rows: "f8[:, ::1], f8[::1], f8[::1], f8[::1], i8, f8[:, ::1], f8[:, ::1]",
         resampled_shifts: "f8[:, ::1], f8[:, ::1], f8[:], f8[::1]",

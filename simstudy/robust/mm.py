@@ -39,12 +39,14 @@ def mm_regression(
     """
     if scale_divisor not in ("n-p", "n"):
         raise OptionError("scale_divisor", f"must be 'n-p' or 'n', not {scale_divisor!r}")
-    if not 1 <= starts <= MAX_STARTS:
-        raise OptionError("starts", f"must be from 1 to {MAX_STARTS:,}, not {starts}")
+    if not (isinstance(starts, int | np.integer) and 1 <= starts <= MAX_STARTS):
+        raise OptionError(
+            "starts", f"must be a whole number from 1 to {MAX_STARTS:,}, not {starts}"
+        )
     c0, c1 = breakdown_constant(breakdown), efficiency_constant(efficiency)
     if c1 < c0:
         raise OptionError("efficiency", "is below that of the S estimate: raise it or `breakdown`")
-    model = Model(intercept)
+    model = Model(intercept, labelled=names is not None or hasattr(x, "columns"))
     if isinstance(x, str):
         from simstudy.robust.formula import from_formula
 

@@ -4,11 +4,13 @@ import numpy as np
 
 from simstudy.arrays import Bools, Floats, Ints
 from simstudy.robust.design import Design
-from simstudy.robust.kernels import descend, screen
+from simstudy.robust.kernels import adopt_rows, descend, screen
 from simstudy.robust.starts import elemental_starts
 
 _KEEP = 5  # candidates taken to convergence
 _MANY = 10  # coefficients, from which a random start is seldom free of bad rows
+_THIN = 0.05  # leverage, against the rows that have a weight: about 20 of them or fewer
+_MAX_ROUNDS = 20
 _LARGE = 2000  # rows, past which the search runs on subsets
 _SUBSETS = 5
 _SUBSET_ROWS = 400  # or 10 for each coefficient
@@ -49,7 +51,31 @@ def s_estimate(
         fits = fits[fits[:, p] > 0]  # the distinct minima
     converged = converge(design.z, fits)
     best = fits[:, p].argmax()
-    return fits[best], converged.item(best)
+    fit, done = fits[best], converged.item(best)
+    if p > 4 and np.count_nonzero(x) <= x.size - n / 2:  # there are dummies
+        for _ in range(_MAX_ROUNDS):
+            if fit[p] == np.inf or not _revisit_levels(design.z, fit):
+                break
+            done = converge(design.z, fit[None]).item()
+    return fit, done
+
+
+def _revisit_levels(z: Floats, fit: Floats) -> bool:
+    """Try each rejected row whose fitted value rests on few others.
+
+    Every start takes a row from each level of a factor. With many levels some of those rows are
+    bad, and reweighting never leaves them. This moves one level at a time to its other rows.
+    """
+    x, p = z[:-1], len(z) - 1
+    weights = np.maximum(1 - ((z[p] - fit[:p] @ x) * fit[p]) ** 2, 0) ** 2
+    gram = (x * weights) @ x.T
+    rejected = np.flatnonzero(weights == 0)
+    own = x.take(rejected, axis=1)
+    inverse = np.linalg.inv(gram + np.diag(1e-10 * (1 + gram.diagonal())))
+    leverage = np.einsum("ij,ij->j", inverse @ own, own)
+    thin = np.flatnonzero(leverage > _THIN)
+    thin = thin[np.argsort(-leverage[thin], kind="stable")[: 20 * p]]
+    return adopt_rows(z, fit, weights, inverse, rejected[thin])
 
 
 @np.errstate(all="ignore")

@@ -11,7 +11,8 @@ from simstudy.arrays import Floats, Seed
 from simstudy.errors import InputError, OptionError, suggest
 from simstudy.resampling.intervals import normal_interval
 from simstudy.resampling.result import KINDS, BootstrapResult
-from simstudy.robust.fit import MMFit, standard_errors
+from simstudy.robust import support
+from simstudy.robust.fit import NO_SE, MMFit, named, standard_errors
 from simstudy.text import number_table, printable
 
 LOW_WEIGHT = 0.5  # about 2.5 scales from the fit
@@ -92,7 +93,8 @@ def summarise(
     if (method := method.lower()) not in _METHODS:
         raise OptionError("method", f"there is no {method!r}. {suggest(method, _METHODS)}")
     matrix = np.eye(len(fit.coef)) if weights is None else weights
-    estimate, flags, result = matrix @ fit.coef, list(fit.flags), None
+    estimate, result = matrix @ fit.coef, None
+    flags = [flag for flag in fit.flags if not flag.endswith(support.LONE)]
     if method == "av" or fit._linear is None:
         se = standard_errors(((matrix @ fit.covariance) * matrix).sum(axis=1))
         p_value = np.array([math.erfc(z / math.sqrt(2)) for z in abs(estimate) / se])
@@ -101,15 +103,9 @@ def summarise(
             "asymptotic variance",
         )
     else:
-        try:
-            result = (fit.frb if method == "frb" else fit.bootstrap)(resamples, rng=rng)
-        except InputError as error:
-            raise (
-                error
-                if isinstance(error, OptionError)
-                else InputError(f"{error}. Merge rare levels, or use the method av")
-            ) from None
-        parts, flags = [], flags[: not fit.converged]
+        result = _resample(fit, method, resamples, rng)
+        parts = []
+        flags = [flag for flag in flags if flag != NO_SE]
         for first in range(0, len(matrix), len(matrix) if weights is None else _BATCH):
             part = result if weights is None else result.combine(matrix[first : first + _BATCH])
             ends = part.interval(kind, level)
@@ -120,29 +116,26 @@ def summarise(
             np.hstack(parts),
             f"{KINDS[kind.lower()]}, from {resamples:,} {name} bootstrap resamples",
         )
-    if fit._linear is not None and (alone := _rests_on_one_row(fit, matrix)).any():
-        columns[:, alone] = np.nan
-        listed = ", ".join(np.array(names)[alone][:10])
-        flags.append(
-            f"{listed}: the fit passes through a lone row here, whose error it cannot see, "
-            "so there is no inference"
-        )
+    if fit._linear is None:
+        words = "none"
+    else:
+        columns[:, alone := support.rests_on_one_row(fit._design, fit.weights, matrix)] = np.nan
+        flags += named(names, alone, support.LONE)
     se, lower, upper, p_value = columns
     return Summary(
         fit, names, words, level, estimate, se, lower, upper, p_value, flags, result, kind
     )
 
 
-def _rests_on_one_row(fit: MMFit, matrix: Floats) -> Any:
-    """Which combinations depend on a row of leverage 1, such as a level's only one."""
-    z, weights = fit._design.z[:-1], fit.weights
-    suspects = z[:, abs(fit.residuals) < 1e-6 * fit.scale]
-    if not suspects.size:
-        return np.zeros(len(matrix), bool)
-    inverse = np.linalg.inv((z * weights) @ z.T)
-    pulls = inverse @ suspects
-    pulls = pulls[:, (suspects * pulls).sum(axis=0) > 1 - 1e-6]
-    directions = matrix @ fit._design.back
-    return ((directions @ pulls) ** 2).sum(axis=1) > 1e-6 * (
-        (directions @ inverse) * directions
-    ).sum(axis=1)
+def _resample(fit: MMFit, method: str, resamples: int, rng: Seed) -> BootstrapResult:
+    remedy = "Merge rare levels, or use the method av"
+    try:
+        result = (fit.frb if method == "frb" else fit.bootstrap)(resamples, rng=rng)
+    except OptionError:
+        raise
+    except InputError as error:
+        raise InputError(f"{error}. {remedy}") from None
+    if result.dropped > 0.75 * resamples:
+        raise InputError(f"{result.dropped:,} of {resamples:,} resamples are singular. {remedy}")
+    result.withheld = {}  # a combination may not need the lone row that its coefficients do
+    return result

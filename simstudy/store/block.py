@@ -13,6 +13,7 @@ from simstudy.arrays import Bools, Floats
 from simstudy.store.manifest import Level
 
 ABSENT, FAILED, OK, FLAGGED = range(4)
+NEEDED = {"lower": "the method gave no interval this time", "truth": "the truth is missing"}
 _BLOCK = 1_000_000  # entries of each array, unless one cell alone has more
 
 
@@ -56,6 +57,16 @@ class Block:
                 return
             self._values[name] = np.full(self.state.shape, np.nan)
         self._values[name].ravel()[where] = values
+
+    def fail_incomplete(self, with_messages: bool) -> None:
+        """Fail entries that lack what the rest of their cell has, or measures would skip them."""
+        for name in (name for name in NEEDED if name in self):
+            lacking = np.isnan(self[name])
+            if (lacking := self.ok & lacking & (self.ok & ~lacking).any(1, keepdims=True)).any():
+                self.state[lacking] = FAILED
+                if with_messages:
+                    self.message[lacking] = len(self.messages)
+                    self.messages.append(NEEDED[name])
 
 
 class Source(Protocol):

@@ -49,6 +49,7 @@ class Study(BaseModel):
     factors: dict[str, list[Level]]
     scenarios: list[Scenario]
     descriptions: dict[str, str] = {}  # of each method's function; "" is the generator's
+    truths: list[str] = []  # the estimands that the generator has been seen to give
     published: list[dict[str, Level]] = []
     provenance: dict[str, Any] = {}
 
@@ -58,7 +59,7 @@ class Manifest(BaseModel):
     study: Study | None = None
     series: dict[str, Series] = {}
     code: dict[str, dict[str, str]] = {}
-    outputs: set[str] = set()  # files that the user's code writes, and so are not its inputs
+    outputs: set[str] = set()  # files that the user's code writes: naming one makes it no input
 
 
 def check_format(version: object, path: Path) -> None:

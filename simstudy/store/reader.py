@@ -8,7 +8,7 @@ import numpy as np
 
 from simstudy.errors import InputError
 from simstudy.store import ranges
-from simstudy.store.block import FAILED, FLAGGED, OK, Block, Cell
+from simstudy.store.block import FAILED, FLAGGED, NEEDED, OK, Block, Cell
 from simstudy.store.manifest import Study, read_manifest
 from simstudy.store.parts import GROUP_ROWS, Part, opened, part_paths, read_index
 from simstudy.store.rows import THETA, Label
@@ -50,6 +50,7 @@ class Store:
             for method, entry in scenario.methods.items():
                 elsewhere.setdefault(method, {}).update(dict.fromkeys(labels.get(entry.key, ())))
         wanted = self.study.config.get("estimands")
+        owners: dict[str, str] = {}  # each reported name's label in the config
         for index, scenario in enumerate(self.study.scenarios):
             found: dict[str, list[Cell]] = {estimand: [] for estimand in wanted or ()}
             for method, entry in scenario.methods.items():
@@ -60,9 +61,16 @@ class Store:
                     if not wanted or estimand in wanted:
                         name = f"{method}-{variant}" if variant else method
                         cell = Cell(index, name, estimand, entry.level, length)
+                        if (owners.setdefault(name, method)) != method:
+                            raise InputError(
+                                f"the methods {owners[name]} and {method} both give results called "
+                                f"{name}. Relabel one and run again; nothing is recomputed."
+                            )
                         found.setdefault(estimand, []).append(cell)
                         self.origin[cell] = entry.key, variant, method
             self.cells += [cell for cells in found.values() for cell in cells]
+        order = {label: i for i, label in enumerate(self.study.config.get("methods", ()))}
+        self.methods = sorted(owners, key=lambda name: order.get(owners[name], 0))
 
     def _done(self, key: str, most: int) -> list[ranges.Range]:
         held = (r for i in self._parts_of.get(key, ()) for r in self.parts[i].series[key].ranges)
@@ -93,6 +101,7 @@ class Store:
 
     def read(self, cells: Sequence[Cell], columns: Sequence[str]) -> Block:
         block = Block(len(cells), max(cell.length for cell in cells))
+        columns = list(dict.fromkeys([*columns, *NEEDED]))
         rows_of: dict[str, list[int]] = {}
         for row, cell in enumerate(cells):
             rows_of.setdefault(self.origin[cell][0], []).append(row)
@@ -111,6 +120,7 @@ class Store:
                     ]
             if spans:
                 _fill(block, part.path, np.array(spans), columns)
+        block.fail_incomplete("message" in columns)
         return block
 
 

@@ -1,6 +1,6 @@
 """Turn what a method returns into rows, deciding which of them failed."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from math import inf, nan
 from typing import Any
 
@@ -122,28 +122,34 @@ def _components(result: Estimate, truth: Truth) -> Any:
     fields = result.estimate, result.se, result.lower, result.upper, result.p_value
     if result.estimate is None:
         raise ContractError("the estimate is None")
-    if result.names is None:
+    given: Any = result.names
+    if given is None and len(truth) > 1 and hasattr(result.estimate, "iloc"):
+        given = result.estimate.index  # type: ignore[union-attr]
+    if given is None:
         if len(truth) > 1:
             raise ContractError(f"give the Estimate `names=`: the truth has {', '.join(truth)}")
         numbers = [
             x if x is None else float(x) if isinstance(x, float) else _one(x) for x in fields
         ]
         return [(*truth, *numbers, str(result.note or ""))]
-    names = [result.names] if isinstance(result.names, str) else [str(n) for n in result.names]
+    names = [given] if isinstance(given, str) else [str(name) for name in given]
     if len(names) == 1 and len(truth) == 1 and THETA in truth:
         names = [THETA]
     if truth.keys().isdisjoint(names):
         raise ContractError(f"no name of {names} is among the truth's: {', '.join(truth)}")
     if len(set(names)) < len(names):
         raise ContractError(f"the names {names} are not all different")
-    columns = [[None] * len(names) if x is None else _many(x) for x in fields]
-    notes = [result.note] * len(names) if isinstance(result.note, str) else list(result.note)
+    columns = [[None] * len(names) if x is None else _many(x, names) for x in fields]
+    note = "" if result.note is None else result.note
+    notes = [note] * len(names) if isinstance(note, str) else list(note)
     if any(len(column) != len(names) for column in (*columns, notes)):
         raise ContractError(f"each field of the Estimate needs {len(names)} values, one per name")
     return zip(names, *columns, map(str, notes), strict=True)
 
 
-def _many(value: Any) -> Any:
+def _many(value: Any, names: Sequence[str] = ()) -> Any:
+    if hasattr(value, "iloc") and sorted(labels := list(map(str, value.index))) == sorted(names):
+        value = value.iloc[list(map(labels.index, names))]  # a Series goes by its labels
     return np.asarray(value, float).ravel().tolist()
 
 

@@ -18,6 +18,7 @@ MAX_SCENARIOS = 100_000
 _COUNTS = ("replications", "failures", "flagged", "infinite", "nominal")
 _RESULT_COLUMNS = {*COLUMNS, *_COUNTS, *MEASURES, *(f"{name}_mcse" for name in MEASURES)}
 _RESULT_COLUMNS |= {"coverage_lower", "coverage_upper", "reference", "milliseconds"}
+_RESULT_COLUMNS |= {"used", "missing_se", "missing_p_value"}
 
 Factors = dict[str, dict[Level, Any]]  # each factor's values, by label
 Levels = dict[str, Level]  # a scenario: each factor's label
@@ -80,7 +81,7 @@ def _levels(name: str, given: Any, origin: Origin) -> dict[Level, Any]:
         raise origin.error(place, f"`{name}` is the random stream; rename the factor")
     if isinstance(given, Mapping):
         pairs = list(given.items())
-    elif isinstance(given, list | tuple | range | np.ndarray):
+    elif isinstance(given, list | tuple | range) or np.ndim(getattr(given, "values", given)):
         pairs = [(value, value) for value in given]
     elif isinstance(given, str) and ("," in given or ";" in given):
         raise origin.error(place, f"levels go in brackets. Did you mean [{given}]?")
@@ -93,6 +94,10 @@ def _levels(name: str, given: Any, origin: Origin) -> dict[Level, Any]:
     for key, value in pairs:
         if (label := label_of(key)) in levels or str(label) in shown:
             raise origin.error(place, f"the level {label} is given twice")
+        if " at 0x" in str(label):
+            raise origin.error(
+                place, "these levels have no names: give a mapping of labels to them"
+            )
         levels[label] = value.item() if isinstance(value, np.generic) else value
         shown.add(str(label))
     return levels

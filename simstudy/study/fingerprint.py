@@ -13,8 +13,8 @@ import importlib.machinery
 import importlib.util
 import inspect
 import io
-import os
 import pickle
+import re
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
@@ -23,6 +23,7 @@ from typing import Any
 
 import numpy as np
 
+from simstudy.study.inputs import data_file
 from simstudy.study.loading import is_users, location
 
 _BOOKKEEPING = {"__doc__", "__module__", "__dict__", "__weakref__", "__firstlineno__", "_abc_impl"}
@@ -135,8 +136,9 @@ class _Walk:
         name = getattr(value, "__qualname__", value.__name__)
         if not self._follows(module, file):
             self.found.libraries.add(module.partition(".")[0])
-            wrapped = vars(value).get("__wrapped__") if isinstance(value, FunctionType) else None
-            return f"{module.partition('.')[0]}.{name}".encode(), wrapped
+            own = vars(value) if isinstance(value, FunctionType) else {}
+            # A decorator of a library's may hold the user's code; `registry` is singledispatch's.
+            return f"{module}.{name}".encode(), own.get("__wrapped__"), own.get("registry")
         if id(value) not in self.seen:
             self.seen[id(value)] = value
             if isinstance(value, FunctionType):
@@ -155,6 +157,9 @@ class _Walk:
         code = function.__code__
         self.found.pieces["the Python version"] = "{}.{}".format(*sys.version_info)
         scope = dict(function.__globals__)
+        # A script's own statements are not run in the workers.
+        if scope.get("__name__") != "__main__" and (calls := _settings(code.co_filename, scope)):
+            self.found.pieces[f"the top level of {Path(code.co_filename).name}"] = calls
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             try:
                 scope[name] = cell.cell_contents
@@ -180,6 +185,8 @@ class _Walk:
                 step.opname == "LOAD_DEREF" and argument in free
             ):
                 self._name(argument, scope, steps[index + 1 : index + 6])
+            elif step.opcode in dis.hasconst:
+                self._mentions(argument, scope)
             if isinstance(argument, str) and step.opcode not in dis.hasconst:
                 argument = argument.encode()  # a variable's name is not a file's
             body.append((step.opname.encode(), argument))
@@ -187,9 +194,13 @@ class _Walk:
         return " ".join(code.co_varnames[:count]).encode(), code.co_exceptiontable, body
 
     def _name(self, name: str, scope: dict[str, Any], following: list[dis.Instruction]) -> None:
+        if name not in scope and name in ("globals", "eval", "exec"):  # it could reach any name
+            for other in [key for key in scope if key[0] != "_" and key not in ("In", "Out")]:
+                self._name(other, scope, [])
         if name not in scope or name == "__name__":
             return
         value = scope[name]
+        self._mentions(value, scope)
         for step in following:  # of `helpers.f`, only f matters
             attribute = step.opname in ("LOAD_ATTR", "LOAD_METHOD")
             if not (attribute and isinstance(value, ModuleType) and step.argval in vars(value)):
@@ -202,6 +213,13 @@ class _Walk:
             self.record(name, digest)
         elif name != "__file__":
             self.record(f"the name {name}", digest)
+
+    def _mentions(self, value: Any, scope: dict[str, Any]) -> None:
+        """A formula, or a query with `@name`, is run against its caller's names."""
+        if isinstance(value, str) and ("~" in value or "@" in value):
+            for name in re.findall(r"[^\W\d]\w*", value):
+                if name in scope and not isinstance(scope[name], str):
+                    self._name(name, scope, [])
 
     def _import(self, name: str, members: Any, package: str | None, direct: bool = True) -> None:
         """A module that is imported only in the call counts whole, by its syntax tree."""
@@ -221,6 +239,8 @@ class _Walk:
                     if direct:
                         self.found.libraries.add(parts[0])
                     break
+                if direct:
+                    self.found.imports.add(dotted)
                 if dotted != "simstudy" and (spec.origin or "").endswith(".py"):
                     self._source(dotted, Path(spec.origin), spec.parent)
                 search = list(spec.submodule_search_locations or ())
@@ -232,6 +252,29 @@ class _Walk:
             self.record(f"module {name}", digest)
             for imported, members in imports:
                 self._import(imported, members, package, direct=False)
+
+
+def _settings(file: str, scope: dict[str, Any]) -> str:
+    """A digest of a module's statements that act on something else, such as a warnings filter."""
+    path = Path(file)
+    if scope.get("__file__") != file or not is_users(file) or not path.is_file():
+        return ""
+    return _effects(path.read_bytes())
+
+
+@functools.lru_cache(maxsize=256)
+def _effects(source: bytes) -> str:
+    try:
+        statements = ast.parse(source).body
+    except SyntaxError:  # edited since the session imported it
+        return ""
+    found = [
+        ast.dump(node)
+        for node in statements
+        if (isinstance(node, ast.Expr) and re.match(r"(?!print\()[\w.]+\(", ast.unparse(node)))
+        or (isinstance(node, ast.Assign) and re.match(r"\w+\.", ast.unparse(node.targets[0])))
+    ]
+    return _hash(repr(found).encode())
 
 
 def _find(name: str, search: list[str] | None) -> Any:
@@ -257,20 +300,3 @@ def _parse(source: bytes) -> tuple[str, list[tuple[str, list[str]]]]:
         elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
             node.body = node.body[ast.get_docstring(node, clean=False) is not None :]
     return _hash(ast.dump(tree).encode()), imports
-
-
-def data_file(text: str, folder: Path) -> str | None:
-    """The file that a text names, relative to the config's folder if it can be, or None."""
-    path = os.path.normpath(os.path.join(folder, text))  # noqa: PTH118
-    if path.endswith((".py", ".pyc")) or not os.path.isfile(path):  # noqa: PTH113
-        return None
-    inside = Path(path).is_relative_to(folder) or not os.path.isabs(text)  # noqa: PTH117
-    return Path(os.path.relpath(path, folder) if inside else path).as_posix()
-
-
-def file_digest(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()[:16]
-    except OSError:
-        return "missing"

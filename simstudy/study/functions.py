@@ -19,7 +19,7 @@ from pydantic import PydanticUserError, TypeAdapter, ValidationError
 from simstudy.errors import InputError
 from simstudy.study.config import type_problem
 from simstudy.study.fingerprint import Fingerprint, fingerprint
-from simstudy.study.loading import load_function
+from simstudy.study.loading import builtins, load_function
 from simstudy.study.tasks import Ref
 
 _FUNCTION = re.compile(r".+\.py:\w+")
@@ -33,6 +33,7 @@ class Function:
     parameters: dict[str, inspect.Parameter]  # those that take a keyword, less a method's data
     takes_any: bool
     hints: dict[str, Any]
+    built_in: bool
 
     def check(self, name: str, value: Any) -> str | None:
         """What is wrong with an argument, going by the parameter's annotation."""
@@ -94,7 +95,10 @@ class Objects:
             raise InputError(f"must name a function, not {use!r}")
         ref = self._add(use, with_package=True)
         function = self._values[ref.number]
-        parameters = list(inspect.signature(function).parameters.values())
+        try:
+            parameters = list(inspect.signature(function).parameters.values())
+        except ValueError:
+            raise InputError(f"{name_of(function)} shows no parameters; wrap it in a def") from None
         if takes_data:
             if not parameters or parameters[0].name == "rng" or parameters[0].kind > 2:
                 raise InputError(f"the first parameter of {name_of(function)} must take the data")
@@ -107,7 +111,8 @@ class Objects:
             hints = typing.get_type_hints(function, include_extras=True)
         except (NameError, TypeError):  # annotations that only a type checker can resolve
             hints = {}
-        return Function(ref, name_of(function), summary_line(function), named, takes_any, hints)
+        about, built_in = summary_line(function), function in builtins().values()
+        return Function(ref, name_of(function), about, named, takes_any, hints, built_in)
 
     def argument(self, value: Any) -> Any:
         """Plain data as it is, and anything else as a `Ref`. `file.py:function` is a function."""

@@ -8,6 +8,7 @@ import sysconfig
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import chdir, contextmanager
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -18,6 +19,7 @@ from simstudy.errors import InputError, suggest
 CATALOG = "simstudy.catalog"
 _PACKAGE = Path(__file__).parents[1]
 _LIBRARIES = (_PACKAGE, Path(sysconfig.get_path("stdlib")), Path(sys.prefix, "lib"))
+_importing = ContextVar("importing", default=False)
 
 
 @cache
@@ -76,15 +78,23 @@ def add_to_path(folder: Path) -> None:
 @contextmanager
 def fresh_imports(folder: Path) -> Iterator[None]:
     """Import the user's modules as they are on disk now, and leave the session's own as it was."""
+    if _importing.get():
+        raise InputError(
+            "the study imports the file that runs it: put the call of simstudy.run under "
+            '`if __name__ == "__main__":`'
+        )
     path, hooks, before = sys.path.copy(), sys.path_hooks.copy(), users_modules()
-    for name in users_modules(folder):
-        del sys.modules[name]
+    for name, module in before.items():
+        if not str(location(module)).endswith(tuple(machinery.EXTENSION_SUFFIXES)):
+            del sys.modules[name]
+    token = _importing.set(True)
     try:
         with chdir(folder):
             add_to_path(folder)
             importlib.invalidate_caches()
             yield
     finally:
+        _importing.reset(token)
         for name in users_modules():
             del sys.modules[name]
         sys.modules.update(before)

@@ -9,8 +9,8 @@ from typing import Any
 from simstudy.errors import InputError, suggest
 from simstudy.study.config import Config, Generator, Origin, level_problem, load_config
 from simstudy.study.design import Factors, Levels, design, label_of, matches, selection
-from simstudy.study.fingerprint import data_file, file_digest
 from simstudy.study.functions import Function, Objects
+from simstudy.study.inputs import data_file, file_digest
 from simstudy.study.loading import fresh_imports, is_users, users_modules
 from simstudy.study.streams import digest
 from simstudy.study.tasks import Call, Ref, Setup
@@ -103,7 +103,7 @@ class _Planner:
     def __init__(self, config: Config, origin: Origin, factors: Factors, objects: Objects) -> None:
         self.config, self.origin, self.factors, self.objects = config, origin, factors, objects
         self.code: dict[str, dict[str, str]] = {}
-        self._codes: dict[tuple[Ref, ...], str] = {}
+        self._codes: dict[Any, str] = {}
         self.values: dict[str, dict[Any, Any]] = {}
         self.generator = self._role(("generator",), config.generator)
         self.methods = {k: self._role(("methods", k), spec) for k, spec in config.methods.items()}
@@ -200,17 +200,29 @@ class _Planner:
             stream if "rng" in function.parameters else None,
             digest(seed, function.name) if "design_rng" in function.parameters else None,
         )
-        refs = (function.ref, *(v for v in arguments.values() if isinstance(v, Ref)))
-        prints = [self.objects.fingerprints[ref.number] for ref in refs]
-        if refs not in self._codes:
-            pieces: dict[str, str] = {}
-            for found in prints:
-                pieces |= {k: digest(pieces.get(k), v)[:16] for k, v in found.pieces.items()}
-            self._codes[refs] = digest(pieces)
-            self.code[self._codes[refs]] = pieces
-        files = {file for found in prints for file in found.files}
+        refs = {"": function.ref} | {
+            k: v for k, v in sorted(arguments.items()) if isinstance(v, Ref)
+        }
+        prints = {name: self.objects.fingerprints[ref.number] for name, ref in refs.items()}
+        form = "" if function.built_in else repr(_form(dict(sorted(arguments.items()))))
+        if (which := (form, *refs.items())) not in self._codes:
+            pieces: dict[str, str] = {"the type or order of an argument": digest(form)[:16]}
+            for name, found in prints.items():
+                pieces |= {k: digest(pieces.get(k), name, v)[:16] for k, v in found.pieces.items()}
+            self._codes[which] = digest(pieces)
+            self.code[self._codes[which]] = pieces
+        files = {file for found in prints.values() for file in found.files}
         files.update(_files(list(arguments.values()), self.origin.folder))
-        return role.steps.setdefault(taken, Step(call, identity, self._codes[refs], files))
+        return role.steps.setdefault(taken, Step(call, identity, self._codes[which], files))
+
+
+def _form(value: Any) -> Any:
+    """What a function can tell apart and a digest cannot: 1 from 1.0, and a dict's order."""
+    if isinstance(value, dict):
+        return [(repr(key), _form(item)) for key, item in value.items()]
+    if isinstance(value, list | tuple) and not isinstance(value, Ref):
+        return {i: form for i, item in enumerate(value) if (form := _form(item))}
+    return isinstance(value, float) and value.is_integer()
 
 
 def _files(value: Any, folder: Path) -> list[str]:

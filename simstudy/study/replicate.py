@@ -44,8 +44,12 @@ def clone(value: Any) -> Any:
 def bind(call: Call, objects: Sequence[Any]) -> Callable[..., Any]:
     """The call as a function of the replication and, for a method, the data."""
     values = {k: objects[v.number] if isinstance(v, Ref) else v for k, v in call.arguments.items()}
-    # Lists and arrays are copied for each call, in case the function changes them.
-    mutable = {k: v for k, v in values.items() if isinstance(v, list | dict | np.ndarray)}
+    # Lists, arrays and tables are copied for each call, in case the function changes them.
+    mutable = {
+        k: v
+        for k, v in values.items()
+        if isinstance(v, list | dict | np.ndarray) or hasattr(v, "iloc")
+    }
     function = partial(objects[call.function.number], **values)
     stream = Stream(call.stream) if call.stream else None
     design = Stream(call.design_stream) if call.design_stream else None

@@ -167,9 +167,7 @@ class _Run:
         if cluster:
             self.backend.close()
             self.backend = cluster
-            cluster.send(
-                self.plan.setup, (files | self.ledger.inputs()) - self.writer.manifest.outputs
-            )
+            cluster.send(self.plan.setup, files | self.ledger.inputs())
 
     def _connect(self, address: str) -> Any:
         try:
@@ -194,13 +192,10 @@ class _Run:
     def _commit(self) -> None:
         """The study has passed its trial: reports show it from now on."""
         if not self.committed:
-            held = (
-                h for p in self.writer.parts for k, h in p.series.items() if k in self.ledger.labels
-            )
-            stored = {
-                label.estimand for holding in held for label in holding.spans if label.estimand
-            }
-            check_estimands(self.plan, sorted(self.truths | stored))
+            before = self.writer.manifest.study
+            self.study.truths = sorted(self.truths.union(before.truths if before else ()))
+            if self.study.truths:  # none is known if the manifest was lost and nothing has run
+                check_estimands(self.plan, self.study.truths)
             self.writer.manifest.study, self.committed = self.study, True
             self.writer.changed = True
             if self.backend is not None:

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 
 from simstudy.store import ranges
 from simstudy.store.manifest import Basis, Manifest, Series
 from simstudy.store.ranges import Range
-from simstudy.study.fingerprint import file_digest
+from simstudy.study.inputs import MISSING, input_digest
 from simstudy.study.plan import Plan, Step
 from simstudy.study.streams import digest
 from simstudy.study.tasks import Call, Outcome, Ref
@@ -28,7 +28,7 @@ class Ledger:
         self, plan: Plan, manifest: Manifest, done: dict[str, list[Range]], keep: bool = False
     ) -> None:
         self.plan, self.manifest, self.done = plan, manifest, done
-        self._digest = cache(lambda name: file_digest(plan.origin.folder / name))
+        self._digest = cache(partial(input_digest, plan.origin.folder))
         self._known: dict[str, list[str]] = {}
         for key, series in manifest.series.items():
             self._known.setdefault(series.identity, []).append(key)
@@ -36,8 +36,11 @@ class Ledger:
         self._current = {entry.key for scenario in before for entry in scenario.methods.values()}
         self._bases: dict[Ref, list[Basis]] = {}  # of the series that each function is in
         self._reads: set[tuple[Ref, str]] = set()
-        self._named: set[str] = set()
-        self._changes: Counter[tuple[str, str]] = Counter()
+        self._named: set[tuple[Ref, str]] = set()  # these count for one scenario, not for all
+        self._planned = {
+            (s.generator.code, m.code) for s in plan.scenarios for m in s.methods.values()
+        }
+        self._changes: Counter[tuple[str, str, bool]] = Counter()
         self._keep = keep
         self.labels: dict[str, str] = {}  # a method's label for each key
         self.keys: list[dict[str, str]] = []  # for each scenario, by label
@@ -55,21 +58,25 @@ class Ledger:
                 self.labels.setdefault(key, label)
         self.jobs = list(jobs.values())
         manifest.code.update(plan.code)
+        self._tracked = {f for s in manifest.series.values() for b in s.bases for f in b.files}
 
     def _key(self, label: str, generator: Step, method: Step) -> str:
         named = (generator.files | method.files) - self.manifest.outputs
-        self._named |= named
+        self._named |= {(s.call.function, f) for s in (generator, method) for f in s.files & named}
         now = Basis(code=(generator.code, method.code), files={f: self._digest(f) for f in named})
         keys = sorted(self._known.get(method.identity, []), key=self._current.__contains__)
         valid = [(k, b) for k in keys for b in self.manifest.series[k].bases if self._holds(b, now)]
         key, basis = valid[-1] if valid else (None, now)
-        stale = [k for k in keys if self._size(k) > self._size(key) and k not in self.labels]
-        if stale and (self._keep or not valid):
+        stale = [k for k in keys if self._size(k) and k not in self.labels]
+        if stale and not valid:
             old = self.manifest.series[stale[-1]].bases[-1]
-            self._changes[label, self._difference(old, now)] += 1
-            now.files |= {name: self._digest(name) for name in old.files} if self._keep else {}
-            if self._keep:
-                key, basis = stale[-1], now
+            # Only the last run's series: an older one may predate an edit that was not harmless.
+            latest = [k for k in keys if k in self._current] == stale[-1:]
+            kept = self._keep and latest and (old.code == now.code or old.code not in self._planned)
+            self._changes[label, self._difference(old, now), kept] += 1
+            if kept:
+                now.files |= {name: self._digest(name) for name in old.files}
+                key = stale[-1]
                 self.manifest.series[key].bases.append(now)
         if key is None:
             key = digest(method.identity, now.code, now.files)[:16]
@@ -87,8 +94,13 @@ class Ledger:
         return basis.code == now.code and not self._edited_files(basis)
 
     def _edited_files(self, basis: Basis) -> list[str]:
-        inputs = basis.files.keys() - self.manifest.outputs
-        return sorted(name for name in inputs if self._digest(name) != basis.files[name])
+        edited = (name for name, known in basis.files.items() if self._digest(name) != known)
+        # A cache that the study wrote may be deleted: the study writes it again.
+        return sorted(
+            name
+            for name in edited
+            if name not in self.manifest.outputs or self._digest(name) != MISSING
+        )
 
     def _difference(self, old: Basis, now: Basis) -> str:
         names = []
@@ -101,10 +113,10 @@ class Ledger:
         return ", ".join(names[:4]) + (f" and {len(names) - 4} more" if len(names) > 4 else "")
 
     def changes(self) -> list[str]:
-        fate = "keeping" if self._keep else "recomputing"
         return [
-            f"{label}: {what} changed; {fate} {count} scenario{'s' * (count > 1)}."
-            for (label, what), count in self._changes.items()
+            f"{label}: {what} changed; {'keeping' if kept else 'recomputing'} "
+            f"{count} scenario{'s' * (count > 1)}."
+            for (label, what, kept), count in self._changes.items()
         ]
 
     def inputs(self) -> set[str]:
@@ -115,11 +127,18 @@ class Ledger:
         """Enter the files that a segment opened. Returns whether the manifest changed."""
         changed = not outcome.writes <= self.manifest.outputs
         self.manifest.outputs |= outcome.writes
-        for function, names in outcome.reads.items():
-            for name in names - self.manifest.outputs - self._named:
-                if function is not None and (function, name) not in self._reads:
-                    self._reads.add((function, name))
-                    changed = True
-                    for basis in self._bases[function]:
-                        basis.files.setdefault(name, self._digest(name))
-        return changed
+        if rewritten := outcome.writes & self._tracked:  # such as a log: no input after all
+            changed = True
+            self._tracked -= rewritten
+            self._reads = {read for read in self._reads if read[1] not in rewritten}
+            self._named = {read for read in self._named if read[1] not in rewritten}
+            self._digest.cache_clear()
+            for basis in (b for series in self.manifest.series.values() for b in series.bases):
+                basis.files = {k: v for k, v in basis.files.items() if k not in rewritten}
+        reads = {(f, name) for f, names in outcome.reads.items() if f is not None for name in names}
+        for function, name in (new := reads - self._reads - self._named):
+            self._tracked.add(name)
+            for basis in self._bases[function]:
+                basis.files.setdefault(name, self._digest(name))
+        self._reads |= new
+        return changed or bool(new)

@@ -16,15 +16,14 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from simstudy.errors import RunError
-from simstudy.study.fingerprint import data_file, file_digest
-from simstudy.study.loading import add_to_path, is_users, load_function
+from simstudy.study.inputs import Access, accessed, file_digest, is_data, short_name
+from simstudy.study.loading import add_to_path, load_function
 from simstudy.study.replicate import Fatal, run_segment
 from simstudy.study.tasks import GENERATOR, Outcome, Ref, Segment, Setup, Task
 
 IDLE = -1
 POSITION_BYTES = 24  # three integers that the supervisor reads: segment, replication, slot
 _TIME_BOX = 2.0  # seconds after which a task hands back what it has
-_SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/", "/var/", "/run/")
 
 
 def load_objects(setup: Setup) -> list[Any]:
@@ -40,7 +39,7 @@ class _Worker:
             self.position: Any = memoryview(mmap.mmap(file.fileno(), POSITION_BYTES)).cast("q")
         self.folder = setup.folder
         self.segment: Segment | None = None
-        self.opened: set[tuple[Ref | None, str, bool]] = set()
+        self.opened: set[tuple[Ref | None, Access]] = set()
         for name, digest in setup.sources.items():
             if file_digest(setup.folder / name) != digest:
                 raise RunError(f"{name} was edited during the run. Run the study again.")
@@ -56,13 +55,12 @@ class _Worker:
 
     def _audit(self, event: str, arguments: Any) -> None:
         """Note which files each function opens: they count as its code."""
-        if event == "open" and isinstance(arguments[0], str | os.PathLike):
+        if found := accessed(event, arguments):
             function = None
             if self.segment is not None:
                 slot, calls = self.position[2], list(self.segment.methods.values())
                 function = (self.segment.generator if slot == GENERATOR else calls[slot]).function
-            writing = bool(arguments[2] & (os.O_WRONLY | os.O_RDWR))
-            self.opened.add((function, os.fspath(arguments[0]), writing))
+            self.opened.add((function, found))
 
     def run(self, task: Task, fatal: dict[int, Fatal]) -> list[Outcome]:
         outcomes, deadline = [], time.perf_counter() + _TIME_BOX
@@ -83,18 +81,16 @@ class _Worker:
         return outcomes
 
     def _report_files(self, outcome: Outcome) -> None:
-        while self.opened:
-            function, text, writing = self.opened.pop()
-            path = self.folder / text
-            hidden = any(part.startswith(".") and part != ".." for part in Path(text).parts)
-            library = str(path).startswith(_SYSTEM) or hidden or "__pycache__" in text
-            ours = path.is_relative_to(self.folder) and "__pycache__" not in text
-            if (
-                (ours or not library)
-                and is_users(str(path))
-                and (name := data_file(text, self.folder))
-            ):
-                (outcome.writes if writing else outcome.reads.setdefault(function, set())).add(name)
+        opened, self.opened = self.opened, set()
+        data = [
+            (function, short_name(access.path, self.folder), access.writing)
+            for function, access in opened
+            if is_data(access, self.folder)
+        ]
+        outcome.writes = {name for _, name, writing in data if writing}
+        for function, name, _ in data:
+            if name not in outcome.writes:  # a scratch file is no input
+                outcome.reads.setdefault(function, set()).add(name)
 
 
 _worker: _Worker

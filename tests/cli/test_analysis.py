@@ -55,7 +55,7 @@ def test_fit_prints_and_plots(project, frame):
         "--plot",
         "fit.pdf",
     )
-    assert "Left out 1 of 21 rows with an empty cell, on line 3" in output
+    assert "Left out 1 of 21 rows with no value in Air Flow, on line 3" in output
     assert "C(shift)[T.10]" in output
     assert "line 22" in output
     assert (project.path / "fit.pdf").read_bytes().startswith(b"%PDF")
@@ -87,3 +87,11 @@ def test_boot(project):
     assert "two columns" in project(
         "boot", "law", "--statistic", "correlation", "--columns", "GPA", status=2
     )
+
+
+def test_gaps_in_a_numbered_factor_and_in_a_removed_column(project, frame):
+    frame = frame.assign(note=["see log"] + [None] * 20, shift=[None, 2, 10] + [1, 2, 10] * 6)
+    frame.to_csv("gaps.csv", index=False, na_rep="NA", float_format="%g")
+    output = project("fit", "gaps.csv", "pérdida ~ water_temp + C(shift) - note")
+    assert "Left out 1 of 21 rows with no value in shift" in output
+    assert "T.NA" not in output

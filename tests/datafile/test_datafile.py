@@ -36,6 +36,7 @@ EXPECTED = [[1, 2, 3], [2.5, -0.125, 1250], ["NA", "None", "Castilla y León"]]
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("\n", ",\n").replace("región,", "región"),
         CLEAN.replace(",", " , "),
+        ",," + CLEAN.replace("\n", "\nu,v,").removesuffix("u,v,"),
         CLEAN.replace("1250", '"1,250"').replace("-", "\u2212"),
         CLEAN.replace("año,y,región", "AÑO,Y,Región"),
         "Ventas, por año\n\n" + CLEAN.replace("\n", "\n,,\n\n"),
@@ -69,7 +70,7 @@ def test_one_column_of_decimal_commas(tmp_path):
 def test_empty_cells_leave_their_rows_out(tmp_path):
     columns, lines, notes = read(tmp_path, "x,y,z\n1,2,\n\n3,,1\nNA,5,1\n6,7,1\n", ["x", "y"])
     assert (columns, lines) == ([[1, 6], [2, 7]], [2, 6])
-    assert notes == ["Left out 2 of 4 rows with an empty cell, on line 4, 5."]
+    assert notes == ["Left out 2 of 4 rows with no value in x or y, on line 4, 5."]
 
 
 @pytest.mark.parametrize(
@@ -83,6 +84,8 @@ def test_empty_cells_leave_their_rows_out(tmp_path):
         (CLEAN.replace("None", '"None'), "line 3"),
         (CLEAN.replace("None", "na"), "differ only in case"),
         (CLEAN + "6,1252.375,Total\n", "line 5: this is a row of totals"),
+        (CLEAN + "6,1252.375,Total\n,,Source: survey\n", "line 5: this is a row of totals"),
+        ("año;y;región\n9.30;1,250;a\n10.15;2,345;b\n", "may be a decimal or thousands"),
         (SPANISH.replace("1250", "12.5"), "line 4, column y"),
         ("año;y;región\n1;1.250;a\n2;30;b\n", "may be a decimal or thousands"),
         (CLEAN.replace("región", "y"), "2 columns called 'y'"),
@@ -112,3 +115,11 @@ def test_numbers_round_trip(tmp_path_factory, rows, spanish):
     text = "x,y\n" + "".join(f"{x!r},{y!r}\n" for x, y in rows)
     text = text.replace(",", ";").replace(".", ",") if spanish else text
     assert read(tmp_path_factory.mktemp("f"), text, ["x", "y"])[0] == np.transpose(rows).tolist()
+
+
+def test_a_workbooks_numbers_are_never_taken_for_thousands(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["code", "y"], ["1,2", 1.234], ["3,4", 2.345]):
+        book.active.append(row)
+    book.save(tmp_path / "data.xlsx")
+    assert read_table(tmp_path / "data.xlsx").numbers("y").tolist() == [1.234, 2.345]

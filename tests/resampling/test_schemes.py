@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from scipy import signal, stats
 
+from simstudy import InputError
 from simstudy.resampling import bootstrap
 
 
@@ -48,7 +49,11 @@ def test_strata_keep_their_sizes():
 def test_clusters_come_whole():
     frame = pd.DataFrame({"site": [*"abcbcc"], "y": [1.0, 10, 100, 10, 100, 100]})
     counts = bootstrap(
-        frame, lambda d: [(d.site == s).sum() for s in "abc"], clusters="site", resamples=99, rng=0
+        frame,
+        lambda d: [(d.y == y).sum() for y in (1, 10, 100)],
+        clusters="site",
+        resamples=99,
+        rng=0,
     )
     drawn = counts.replicates / [1, 2, 3]
     assert (drawn % 1 == 0).all()
@@ -132,3 +137,32 @@ def test_each_scheme_covers_on_data_that_it_is_meant_for(draw, statistic, truth,
         )
         hits += np.ravel(lower)[-1] <= truth <= np.ravel(upper)[-1]
     assert stats.binom.ppf(0.001, count, 0.88) <= hits <= stats.binom.ppf(0.999, count, 0.92)
+
+
+@pytest.mark.parametrize("ids", [np.arange(12) + 5, np.arange(12) / 4, [*"abcdefghijkl"]])
+def test_a_cluster_drawn_twice_is_two_clusters(ids):
+    frame = pd.DataFrame({"id": np.tile(ids, 3), "y": np.tile(np.arange(12.0) ** 2, 3)})
+    grouped, plain = (
+        bootstrap(frame, statistic, clusters="id", resamples=30, rng=0).replicates
+        for statistic in (lambda d: d.groupby("id").y.mean().mean(), lambda d: d.y.mean())
+    )
+    assert np.allclose(grouped, plain)
+
+
+def test_too_few_units_are_flagged_and_labels_must_line_up():
+    y, index = pd.Series(np.random.default_rng(0).normal(size=60)), np.arange(60)
+    assert "too few clusters" in bootstrap(y, "mean", clusters=index % 3).flags[0]
+    assert "too few rows in the strata" in bootstrap(y, "mean", strata=index // 2).flags[0]
+    assert not bootstrap(y, "mean", clusters=index // 2).flags
+    assert "one row" in bootstrap((y, [1.0]), "mean_difference").flags[0]
+    with pytest.raises(InputError, match="another index"):
+        bootstrap(y[::-1], "mean", strata=pd.Series(index % 2))
+
+
+def test_a_parametric_interval_is_about_the_estimate_not_the_fitted_law():
+    y = np.random.default_rng(0).lognormal(size=400)
+    result = bootstrap(y, "median", scheme="parametric", rng=0)
+    lower, upper = result.interval()
+    assert lower < result.estimate < upper
+    own = bootstrap(y, np.median, scheme="parametric", resamples=199, rng=0)
+    assert "leaves out the estimate" in own.interval().flags[0]

@@ -119,3 +119,14 @@ def test_bad_leverage_points_among_many_predictors(n, p):
     fit = mm_regression(x, y, rng=rng)
     assert (abs(fit.coef - 1) < 5 * fit.se).all()
     assert (fit.weights[bad] == 0).all()
+
+
+@pytest.mark.parametrize(("levels", "size", "bad"), [(30, 10, 2), (40, 5, 1)])
+@pytest.mark.parametrize("seed", range(4))
+def test_many_levels_each_with_outliers(levels, size, bad, seed):
+    """Nearly every start takes some level's value from one of its outliers."""
+    x, y = simulate(seed, levels * size, 1)
+    level, place = np.divmod(np.arange(levels * size), size)
+    y[place < bad] += 30
+    fit = mm_regression(np.column_stack([x, level[:, None] == np.arange(1, levels)]), y, rng=seed)
+    assert not fit.weights[place < bad].any()

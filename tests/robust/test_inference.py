@@ -108,3 +108,49 @@ def test_the_mm_location_is_what_the_intercept_estimates():
     fit = mm_regression(*sample.data, rng=0)
     assert abs(fit.coef[0] - sample.truth["beta0"]) < 3.3 * fit.se[0] < 0.01
     assert 5.5 < sample.truth["beta0"] < 6
+
+
+def test_a_level_of_one_or_two_rows_on_every_route(frame):
+    frame = frame.assign(one=frame.index == 110, two=frame.index > 157).astype(
+        {"one": int, "two": int}
+    )
+    fit = mm_regression("y ~ np.log(x) + one + two", frame, rng=0)
+    result, lone = fit.frb(rng=0), [False, False, True, False]
+    for values in (fit.se, *fit.interval(), result.se, *result.interval(), fit.summary().lower):
+        assert np.isnan(values).tolist() == lone
+    assert np.isnan(result.combine([[1, 0, 1, 0], [1, 1, 0, 0]]).se).tolist() == [True, False]
+    for flags in (fit.flags, fit.summary().flags):
+        assert (
+            sum(flag.startswith(("one: the fit passes", "two: this rests")) for flag in flags) == 2
+        )
+    assert not mm_regression("y ~ np.log(x) + g", frame, rng=0).flags
+    many = frame.assign(g=[*"abcdef", *["z"] * 54])
+    with pytest.raises(InputError, match=r"singular\. Merge rare levels"):
+        mm_regression("y ~ x + g", many, rng=0).summary(rng=0)
+
+
+def test_formulas_as_r_users_write_them(frame):
+    frame = frame.assign(k=np.arange(20, 80, dtype=np.int8), note=np.nan)
+    plain = mm_regression("y ~ k + k2 + g", frame.assign(k2=frame.k.astype(float) ** 2), rng=0)
+    for data in (frame, frame.convert_dtypes()):
+        fit = mm_regression("y ~ k + I(k^2) + g", data, rng=0)
+        assert_allclose(fit.coef, plain.coef)
+        assert_allclose(fit.predict(data), plain.fitted)
+    assert_allclose(fit.predict({"g": "a", "k": 20}), plain.fitted[:1])
+    assert len(mm_regression("y ~ . - note - k", frame).weights) == 60
+    assert mm_regression("y ~ I(x - k)", frame).names[1] == "I(x - k)"
+    for formula, message in (("y ~ x | g", "no parts"), ("y ~ . - nose", "Did you mean 'note'")):
+        with pytest.raises(InputError, match=message):
+            mm_regression(formula, frame)
+
+
+def test_labelled_input_goes_by_its_labels():
+    data = datasets.load("stackloss")
+    fit = mm_regression(data[["air_flow", "water_temp"]], data.stack_loss, rng=0)
+    new = {"water_temp": 20, "air_flow": 60}
+    for given in (new, pd.Series(new), pd.DataFrame([new])):
+        assert_allclose(fit.predict(given), fit.predict([60, 20]))
+    with pytest.raises(InputError, match="no column 'air_flow'"):
+        fit.predict(pd.DataFrame({"water_temp": [20], "airflow": [60]}))
+    weights = pd.Series({"water_temp": 1, "air_flow": 0, "Intercept": 0})
+    assert fit.combination(weights, "av").estimate == fit.coef[2]

@@ -1,5 +1,6 @@
 """An edit recomputes the results that depend on it, and no others."""
 
+import importlib
 import sys
 
 import numpy as np
@@ -177,4 +178,123 @@ def test_installed_module_and_a_file_named_like_a_standard_one(means, run, monke
     assert "Ran 160" in run()
     means.edit("env/site-packages/theirs/core.py", "1.96", "1.645")
     del sys.modules["theirs.core"], sys.modules["theirs"]
+    assert "Normal: Z changed" in run()
+
+
+@pytest.mark.parametrize(
+    ("top", "use", "old", "new"),
+    [
+        (
+            "import pandas as pd\ndef twice(x):\n    return 2 * x",
+            "pd.DataFrame({'a': [1]}).eval('@twice(a)')[0]",
+            "2 * x",
+            "3 * x",
+        ),
+        ("def twice(x):\n    return 2 * x", "globals()['tw' + 'ice'](1)", "2 * x", "3 * x"),
+        (
+            "import functools\n@functools.singledispatch\ndef h(x): ...\n"
+            "@h.register\ndef _(x: int):\n    return 2 * x",
+            "h(1)",
+            "2 * x",
+            "3 * x",
+        ),
+        (
+            "from scipy.stats import trimboth",
+            "trimboth([1] * 4, 0.25).max()",
+            "s import t",
+            "s.mstats import t",
+        ),
+    ],
+)
+def test_helpers_reached_indirectly(means, run, top, use, old, new):
+    means.edit("mine.py", "Z = 1.96", f"Z = 1.96\n{top}")
+    means.edit("mine.py", "spread(data)\n", f"spread(data) * {use}\n")
+    run()
+    assert "Nothing to compute" in run()
+    means.edit("mine.py", old, new)
+    assert "Ran 80 method calls" in run()
+
+
+def test_a_setting_at_the_top_of_the_file(means, run):
+    run()
+    means.edit("mine.py", "Z = 1.96", "Z = 1.96\nprint('loaded')")
+    assert "Nothing to compute" in run()
+    means.edit("mine.py", "Z = 1.96", "Z = 1.96\nnp.seterr(all='raise')")
+    assert "the top level of mine.py changed" in run()
+
+
+@pytest.mark.parametrize(
+    ("use", "name"),
+    [
+        ("len(list(pathlib.Path('data').glob('*.txt')))", "data/b.txt"),
+        ("len(os.listdir('data'))", "data/b.txt"),
+        ("optional(f'k{data.ndim}.txt')", "k1.txt"),
+        ("cached(f'k{data.ndim}.txt')", "k1.txt"),
+    ],
+)
+def test_files_that_come_later(means, run, use, name):
+    means.write("data/a.txt", "1")
+    helpers = """Z = 1.96
+import pathlib, tempfile
+def optional(name):
+    try:
+        return float(open(name).read())
+    except FileNotFoundError:
+        return 1
+def cached(name):
+    if not os.path.exists(name):
+        pathlib.Path(name).write_text("1")
+    with tempfile.NamedTemporaryFile() as scratch:
+        open(scratch.name).close()
+    return optional(name)"""
+    means.edit("mine.py", "Z = 1.96", helpers)
+    means.edit("mine.py", "spread(data)\n", f"spread(data) * {use}\n")
+    run()
+    before = means.results().summary().query("method == 'Normal'").width
+    assert "Nothing to compute" in run()
+    assert (means.path / "results/study/manifest.json").read_text().count("tmp") < 5
+    means.write(name, "2")
+    assert "Ran 80 method calls" in run()
+    assert np.allclose(means.results().summary().query("method == 'Normal'").width, 2 * before)
+
+
+def test_keeping_results_does_not_undo_an_earlier_fix(means, run):
+    run(replications=80)
+    means.edit("mine.py", "1.96", "1")
+    run(overrides=["factors.n=[5]"])
+    fixed = means.rows().query("n == 5 and method == 'Normal'").upper.tolist()
+    means.edit("mine.py", "np.sqrt(len(data))", "np.sqrt(data.size)")
+    output = run(keep_results=True)
+    assert "keeping 1 scenario" in output
+    assert "recomputing 1 scenario" in output
+    assert means.rows().query("n == 5 and method == 'Normal'").upper.tolist() == fixed
+
+
+def test_arguments_that_only_the_function_can_tell_apart(project, run):
+    def constant(value):
+        return lambda: value
+
+    def method(data, low=None, high=None, k=0, w=None):
+        return Estimate(high() - low() + 10 * isinstance(k, float) + 100 * next(iter(w.values())))
+
+    a, b = constant(0), constant(1)
+    first = {"use": method, "low": a, "high": b, "k": 1, "w": {"x": 0, "y": 1}}
+    methods = {
+        "first": first,
+        "swapped": {"use": method, "high": a, "low": b, "k": 1, "w": first["w"]},
+        "float": first | {"k": 1.0},
+        "order": first | {"w": {"y": 1, "x": 0}},
+    }
+    run({"seed": 1, "replications": 2, "generator": lambda: Sample(0, 0), "methods": methods})
+    assert project.results().summary().bias.tolist() == [1, -1, 11, 101]
+
+
+def test_a_session_runs_the_helper_that_is_on_disk(means, run, monkeypatch, tmp_path_factory):
+    helper = tmp_path_factory.mktemp("elsewhere") / "far_helper.py"
+    helper.write_text("K = 1")
+    monkeypatch.syspath_prepend(helper.parent)
+    monkeypatch.setitem(sys.modules, "far_helper", importlib.import_module("far_helper"))
+    means.edit("mine.py", "Z = 1.96", "from far_helper import K as Z")
+    run()
+    helper.write_text("K = 100")
     assert "Normal: Z changed" in run()

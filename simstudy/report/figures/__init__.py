@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 CAPTIONS = {
     "coverage": "Coverage with 95% Wilson intervals. A method that holds its level falls in the "
     "grey band 19 times in 20.",
-    "coverage_width": "Coverage against mean width. The best method is the furthest left among "
+    "coverage_width": "Coverage against width. The best method is the furthest left among "
     "those that reach the dashed line.",
     "zip": "Intervals, ranked by how nearly they miss the truth. A method that holds its level "
     "misses only above the dashed line.",

@@ -17,6 +17,7 @@ from simstudy.report.figures.panels import (
     wrapped,
 )
 from simstudy.report.measures import COVERAGES, TITLES, Z95
+from simstudy.report.summary import sample_sizes
 from simstudy.text import level_text
 
 if TYPE_CHECKING:
@@ -35,6 +36,12 @@ def _across(results: "Results", frame: pd.DataFrame) -> tuple[str | None, list[s
     return x, [*(name for name in results.study.factors if name != x), "estimand"]
 
 
+def _band(axes: Any, rows: pd.DataFrame, at: Any, width: float) -> None:
+    low = rows.nominal - rows._margin
+    axes.bar(at, 2 * rows._margin, width, low, color=BAND, zorder=0, antialiased=False)
+    axes.hlines(rows.nominal, at - width / 2, at + width / 2, **_REFERENCE)
+
+
 def coverage_plot(results: "Results") -> Plot:
     frame = results.summary().dropna(subset="coverage")
     x, keys = _across(results, frame)
@@ -42,18 +49,24 @@ def coverage_plot(results: "Results") -> Plot:
     ordinal = all(type(level) in (int, float) for level in levels)
     levels = sorted(levels) if ordinal else levels
     frame["_x"] = frame[x].map({level: i for i, level in enumerate(levels)}) if x else 0
-    looks = styles(frame)
-    spread = min(0.07 if x else 1, 0.6 / len(looks))
-    figure, panels = grid(frame, keys, 1.9, sharey="row" if "level" in keys else True)
+    looks = styles(results, frame)
+    sizes = sample_sizes(frame, "coverage", results.layout.failures)
+    sizes = sizes.where(sizes < 0.9 * frame.replications, frame.replications)  # alike to the eye
+    frame["_margin"] = Z95 * np.sqrt(frame.nominal * (1 - frame.nominal) / sizes)
+    alike = frame.groupby([*keys, "_x"])._margin.nunique().max() == 1
+    spread = min(0.07 if x and alike else 1, 0.6 / len(looks))
+    figure, panels = grid(results, frame, keys, 1.9, sharey="row" if "level" in keys else True)
     for axes, rows in panels:
-        at = rows.drop_duplicates(["_x"]).sort_values("_x")
-        margin = Z95 * np.sqrt(at.nominal * (1 - at.nominal) / at.replications)
-        axes.bar(at._x, 2 * margin, 1, at.nominal - margin, color=BAND, zorder=0, antialiased=False)
-        axes.hlines(at.nominal, at._x - 0.5, at._x + 0.5, **_REFERENCE)
+        bands = rows.drop_duplicates(["_x", "nominal", "_margin"])
+        shared = not bands._x.duplicated().any()  # or else each method gets its own
+        if shared:
+            _band(axes, bands, bands._x, 1)
         axes.use_sticky_edges = False
         for index, (method, look) in enumerate(looks.items()):
             own = rows[rows.method == method].sort_values("_x")
             shifted = own._x + spread * (index - (len(looks) - 1) / 2)
+            if not shared:
+                _band(axes, own, shifted, spread)
             axes.vlines(
                 shifted, own.coverage_lower, own.coverage_upper, color=look["color"], linewidth=0.8
             )
@@ -74,11 +87,13 @@ def coverage_width_plot(results: "Results") -> Plot:
     frame = results.summary().dropna(subset="coverage")
     x, keys = _across(results, frame)
     width = "width" if np.isfinite(frame.width).all() else "median_width"
-    looks, levels = styles(frame), results.study.factors[x] if x else []
+    looks, levels = styles(results, frame), results.study.factors[x] if x else []
     note = (
         f"larger markers are later levels of {x}: {', '.join(map(level_text, levels))}" if x else ""
     )
-    figure, panels = grid(frame, keys, 1.9, note, sharey=True)
+    if not np.isfinite(frame[width]).all():
+        note = "; ".join(filter(None, (note, "infinite widths are not drawn")))
+    figure, panels = grid(results, frame, keys, 1.9, note, sharey=True)
     for axes, rows in panels:
         for nominal in rows.nominal.unique():
             axes.axhline(nominal, **_REFERENCE)
@@ -99,7 +114,7 @@ def coverage_width_plot(results: "Results") -> Plot:
 
 def lollipop_plot(results: "Results") -> Plot:
     frame, note = one_estimand(results.summary())
-    keys, looks = varying(frame, list(results.study.factors)), styles(frame)
+    keys, looks = varying(frame, list(results.study.factors)), styles(results, frame)
     groups = [rows for _, rows in frame.groupby(keys or "method", sort=False)]
     shown = groups[: max(1, _MOST_LOLLIPOPS // max(map(len, groups)))]
     if len(shown) < len(groups):
@@ -145,7 +160,7 @@ def nested_loop_plot(results: "Results") -> Plot:
     keys, name, looks = (
         varying(frame, list(results.study.factors)),
         results.measures[0],
-        styles(frame),
+        styles(results, frame),
     )
     frame = frame.assign(_x=frame.groupby(keys or "estimand", sort=False).ngroup())
     scenarios = frame.drop_duplicates("_x")

@@ -24,7 +24,9 @@ def _read(results: "Results", rows: pd.DataFrame, *names: str) -> list[Any]:
 def zip_plot(results: "Results") -> Plot:
     """Ranked by the truth's distance from an interval's middle, in half-widths: it needs no se."""
     frame, note = one_estimand(results.summary().dropna(subset="coverage"))
-    figure, panels = grid(frame, [*results.study.factors, "method"], 1.5, note, sharey=True)
+    figure, panels = grid(
+        results, frame, [*results.study.factors, "method"], 1.5, note, sharey=True
+    )
     for axes, rows in panels:
         truth, lower, upper = _read(results, rows, "truth", "lower", "upper")
         if not len(truth):
@@ -72,7 +74,7 @@ def distribution_plot(results: "Results") -> Plot:
             filter(None, (f"{alone}methods whose estimates look the same are left out", note))
         )
     frame = pd.concat(distinct).sort_index()
-    figure, panels = grid(frame, [*factors, "method"], 1.7, note)
+    figure, panels = grid(results, frame, [*factors, "method"], 1.7, note)
     centred = False
     for axes, rows in panels:
         (values,), (truth,) = _read(results, rows, "estimate"), _read(results, rows, "truth")

@@ -3,7 +3,7 @@
 import math
 import textwrap
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from matplotlib.lines import Line2D
@@ -11,6 +11,9 @@ from matplotlib.lines import Line2D
 from simstudy.plotting import Plot, series_style
 from simstudy.report.tables import named_level
 from simstudy.text import printable
+
+if TYPE_CHECKING:
+    from simstudy.report.results import Results
 
 MOST_PANELS = 48
 Panel = tuple[Any, pd.DataFrame]  # the axes, and the rows of the summary that it shows
@@ -38,12 +41,21 @@ def one_estimand(frame: pd.DataFrame) -> tuple[pd.DataFrame, str]:
 
 
 def grid(
-    frame: pd.DataFrame, keys: Sequence[str], height: float, note: str = "", **shared: Any
+    results: "Results",
+    frame: pd.DataFrame,
+    keys: Sequence[str],
+    height: float,
+    note: str = "",
+    **shared: Any,
 ) -> tuple[Plot, list[Panel]]:
     """A panel for each combination of `keys` that exists. The last key runs across."""
     keys = varying(frame, keys)
     groups = [rows for _, rows in frame.groupby(keys, sort=False)] if keys else [frame]
-    last = frame[keys[-1]].unique().tolist() if keys else []
+    ranks = results.pivot.ranks
+    groups.sort(key=lambda rows: [ranks[key][rows[key].iloc[0]] for key in keys])
+    last = (
+        sorted(frame[keys[-1]].unique().tolist(), key=ranks[keys[-1]].__getitem__) if keys else []
+    )
     crossed = len(keys) > 1 and len(last) <= 5
     across = (
         len(last) if crossed else 2 if len(groups) == 4 else min(len(groups), 3 + (len(groups) > 9))
@@ -77,8 +89,10 @@ def grid(
     return figure, [(every[at], rows) for at, rows in shown]
 
 
-def styles(frame: pd.DataFrame) -> dict[str, dict[str, Any]]:
-    return {method: series_style(i) for i, method in enumerate(frame["method"].unique())}
+def styles(results: "Results", frame: pd.DataFrame) -> dict[str, dict[str, Any]]:
+    """For the methods in `frame`. A method looks the same in every figure."""
+    shown = set(frame["method"])
+    return {m: series_style(i) for i, m in enumerate(results.store.methods) if m in shown}
 
 
 def finish(figure: Plot, entries: dict[str, dict[str, Any]], x: str = "", y: str = "") -> Plot:
