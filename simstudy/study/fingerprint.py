@@ -27,6 +27,7 @@ from simstudy.study.inputs import data_file
 from simstudy.study.loading import is_users, location
 
 _BOOKKEEPING = {"__doc__", "__module__", "__dict__", "__weakref__", "__firstlineno__", "_abc_impl"}
+_BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 
 
 @dataclass
@@ -248,7 +249,7 @@ class _Walk:
     def _source(self, name: str, path: Path, package: str) -> None:
         if path not in self.found.sources:
             self.found.sources.add(path)
-            digest, imports = _parse(path.read_bytes())
+            digest, imports = _parse(path.read_bytes(), is_users(str(path)))
             self.record(f"module {name}", digest)
             for imported, members in imports:
                 self._import(imported, members, package, direct=False)
@@ -286,17 +287,20 @@ def _find(name: str, search: list[str] | None) -> Any:
 
 
 @functools.lru_cache(maxsize=256)
-def _parse(source: bytes) -> tuple[str, list[tuple[str, list[str]]]]:
+def _parse(source: bytes, users: bool) -> tuple[str, list[tuple[str, list[str]]]]:
+    """A digest and the imports. Nobody edits comments in an installed file, so its bytes do."""
     try:
         tree = ast.parse(source)
     except SyntaxError:  # the call will report it
         return _hash(source), []
     imports: list[tuple[str, list[str]]] = []
-    for node in ast.walk(tree):
+    nodes: list[Any] = [tree]
+    for node in nodes:  # statements only: `ast.walk` would spend its time in expressions
+        nodes += [child for block in _BLOCKS for child in getattr(node, block, ())]
         if isinstance(node, ast.Import):
             imports += [(alias.name, []) for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             imports.append(("." * node.level + (node.module or ""), [a.name for a in node.names]))
         elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
             node.body = node.body[ast.get_docstring(node, clean=False) is not None :]
-    return _hash(ast.dump(tree).encode()), imports
+    return _hash(ast.dump(tree).encode() if users else source), imports
