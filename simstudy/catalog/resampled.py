@@ -30,6 +30,7 @@ def bootstrap(
     fixed: Mapping[str, float] | None = None,
     strata: Any = None,
     clusters: Any = None,
+    new_ids: bool | None = None,
 ) -> Estimate | dict[str, Estimate]:
     """The bootstrap of any statistic under any scheme."""
     from simstudy.resampling import general
@@ -37,7 +38,7 @@ def bootstrap(
     # Named one by one, not **options, so that each can be a factor.
     options: dict[str, Any] = {"q": q, "trim": trim, "component": component}
     options |= {"block_length": block_length, "m": m, "rate": rate, "family": family}
-    options |= {"fixed": fixed, "strata": strata, "clusters": clusters}
+    options |= {"fixed": fixed, "strata": strata, "clusters": clusters, "new_ids": new_ids}
     if isinstance(data, tuple) and [np.ndim(part) for part in data] == [2, 1]:  # a regression
         data = np.column_stack(data)
     if statistic == "least_squares" and isinstance(data, np.ndarray):

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 import zipfile
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -23,7 +22,6 @@ MAX_COLUMNS = 20_000
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 _LOOKAHEAD = 200  # rows in which the separator and the header are found
 _USUAL_DECIMAL = {",": ".", ";": ",", " ": "."}
-_TOTAL = re.compile(r"(grand )?totals?( general)?:?|suma?:?", re.IGNORECASE)
 Row = tuple[int, list[str]]  # its line, and its cells
 
 
@@ -46,8 +44,9 @@ def read_table(
         if content is None or len(content) > MAX_BYTES:
             raise InputError(f"{name} is over {MAX_BYTES:,} bytes, the limit for a data file")
         usual: str | None = "."
+        padded: dict[str, str] | None = None
         if file.suffix.lower() in _WORKBOOKS:
-            rows = _workbook_rows(content, name, sheet, notes)
+            rows = _workbook_rows(content, name, sheet, notes, padded := {})
         else:
             text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
             rows, separator = _text_rows(text, name)
@@ -57,10 +56,13 @@ def read_table(
         raise InputError(f"cannot read {name}: {error.strerror}") from None
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"cannot read {name} as a workbook: {error}") from None
-    return Table(name, header, lines, cells, decimal, usual, notes)
+    header = [(padded or {}).get(head, head) for head in header]
+    return Table(name, header, lines, cells, decimal, usual, notes, padded)
 
 
-def _workbook_rows(content: bytes, name: str, sheet: str | None, notes: list[str]) -> Iterator[Row]:
+def _workbook_rows(
+    content: bytes, name: str, sheet: str | None, notes: list[str], padded: dict[str, str]
+) -> Iterator[Row]:
     if zipfile.is_zipfile(io.BytesIO(content)):
         unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist())
         if unpacked > MAX_BYTES:
@@ -75,16 +77,19 @@ def _workbook_rows(content: bytes, name: str, sheet: str | None, notes: list[str
         )
     elif sheet not in book.sheet_names:
         raise InputError(f"{name} has no sheet {sheet!r}. {suggest(sheet, book.sheet_names)}")
+
+    def text(cell: object) -> str:
+        """The number 1.234 gets a fourth decimal, so that it cannot be taken for thousands."""
+        shown = level_text(cell).strip()
+        if isinstance(cell, float) and shown[-4:-3] == ".":
+            padded[shown + "0"] = shown
+            return shown + "0"
+        return shown
+
     page = book.get_sheet_by_name(sheet, load_merged_cells=False)
     for line, row in enumerate(page.to_python(skip_empty_area=False), 1):
-        if any(cells := list(map(_cell_text, row))):
+        if any(cells := list(map(text, row))):
             yield line, cells
-
-
-def _cell_text(cell: object) -> str:
-    """A workbook's number 1.234 gets a fourth decimal, so that it cannot be taken for thousands."""
-    text = level_text(cell).strip()
-    return text + "0" * (isinstance(cell, float) and text[-4:-3] == ".")
 
 
 def _text_rows(text: str, name: str) -> tuple[Iterator[Row], str]:
@@ -176,9 +181,4 @@ def _grid(
         )
     if not blocks:
         raise InputError(f"{name} has a header and no rows")
-    grid = np.concatenate(blocks)
-    for i in [0, *range(max(1, len(grid) - 10), len(grid))]:  # notes may follow a row of totals
-        for j, cell in enumerate(grid[i].tolist()):
-            if _TOTAL.fullmatch(cell) and (grid[:, j] == cell).sum() == 1:
-                raise InputError(f"{name}, line {lines[i]}: this is a row of totals; delete it")
-    return header, np.array(lines), grid
+    return header, np.array(lines), np.concatenate(blocks)

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +14,7 @@ from simstudy.errors import InputError, suggest
 _SPACES = " '\u2019\xa0\u202f"  # between thousands
 NUMBERLIKE = re.compile(f"[-+(\u2212]?[$€£]? ?[.,]?\\d[\\d.,{_SPACES}]*([eE][-+]?\\d+)? ?[%€)-]?")
 _MISSING = ("", "NA", "N/A", "n/a", "#N/A", "#N/D", "NaN", "nan")  # among numbers
+_TOTAL = re.compile(r"(grand |sub-?)?total(s|es)?\b|suma?\b", re.IGNORECASE)
 _DOUBTFUL = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # a decimal, or thousands
 _NUMBER = {
     mark: re.compile(
@@ -38,6 +39,7 @@ class Table:
     decimal: str | None  # if the user gave it
     usual: str | None  # for this kind of file
     notes: list[str]  # for the user: what was left out or chosen
+    padded: dict[str, str] | None  # of a workbook: numbers given a 0 more, and how they showed
 
     def has(self, name: str) -> bool:
         return folded(name) in map(folded, self.header)
@@ -66,7 +68,8 @@ class Table:
         return 4 * sum(bool(NUMBERLIKE.fullmatch(cell)) for cell in cells) >= len(cells)
 
     def texts(self, name: str) -> list[str]:
-        return self._column(name).tolist()  # type: ignore[no-any-return]
+        cells: list[str] = self._column(name).tolist()
+        return [self.padded.get(cell, cell) for cell in cells] if self.padded else cells
 
     def labels(self, name: str) -> Any:
         """Texts, with None for an empty cell."""
@@ -102,7 +105,23 @@ class Table:
             self._check(name, cells, rows, mark)
         if np.isinf(values).any():
             raise self.error(np.isinf(values).argmax(), name, "the number is too large")
+        self._refuse_totals(np.nan_to_num(values))
         return values
+
+    @np.errstate(all="ignore")
+    def _refuse_totals(self, values: Floats) -> None:
+        """A row called a total that sums those above it or all the others, or that comes last."""
+        above, others = values.cumsum() - values, values.sum() - values
+        sums = (np.isclose(values, above, 0.005, 0) | np.isclose(values, others, 0.005, 0)) & (
+            values != 0
+        )
+        for row in [*np.flatnonzero(sums)[:100], len(values) - 1]:
+            for j, cell in enumerate(self.cells[row].tolist()):
+                named = _TOTAL.match(cell) if sums[row] else _TOTAL.fullmatch(cell.rstrip(":"))
+                if named and (sums[row] or (self.cells[:, j] == cell).sum() == 1):
+                    raise InputError(
+                        f"{self.name}, line {self.lines[row]}: this is a row of totals; delete it"
+                    )
 
     def _check(self, name: str, cells: list[str], rows: Ints, mark: str) -> None:
         for row, cell in zip(rows, cells, strict=True):
@@ -116,15 +135,17 @@ class Table:
         Other columns may hold times or codes, so they can confirm the usual mark or cast doubt on
         it, and never overrule it.
         """
-        if mark := self.decimal or _evident_mark(cells):
-            return mark
-        other = _evident_mark(self.cells[:1000].ravel().tolist())
-        mark = self.usual or other or "."
+        own, workbook = next(_evident_marks(cells), None), self.padded is not None
+        if self.decimal or (own and not workbook):
+            return self.decimal or str(own)
+        others = set(_evident_marks(self.cells[:1000].ravel().tolist()))
+        mark = own or self.usual or min(others, default=".")
+        # In a workbook, such a cell is text that was typed, and the real numbers tell nothing.
+        agreed = not workbook and others <= {mark} and bool(self.usual or others)
         for row, cell in zip(rows, cells, strict=True):
             if not _DOUBTFUL.fullmatch(cell):
                 continue
-            as_decimal = cell[-4] == (self.usual or other) and other in (None, mark)
-            if not (as_decimal or other == self.usual == mark):
+            if not (agreed and (cell[-4] == mark or bool(self.usual and others))):
                 problem = (
                     f"{cell!r} may be a decimal or thousands; "
                     "name the decimal mark with --decimal (in a config, `decimal`)"
@@ -154,11 +175,10 @@ class Table:
         return self.lines[~empty], {name: column[~empty] for name, column in columns.items()}
 
 
-def _evident_mark(cells: Iterable[str]) -> str | None:
-    """The decimal mark of the first cell that is a number under just one of them."""
+def _evident_marks(cells: Iterable[str]) -> Iterator[str]:
+    """The decimal mark of each cell that is a number under just one of them."""
     for cell in cells:
         if "." in cell or "," in cell:
             marks = [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(cell)]
             if len(marks) == 1 and len(cell) > 1:
-                return marks[0]
-    return None
+                yield marks[0]

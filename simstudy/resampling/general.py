@@ -27,6 +27,10 @@ from simstudy.resampling.schemes import NEW_VALUES, SCHEMES, Scheme, from_sample
 from simstudy.resampling.statistics import STATISTICS, Statistic
 
 _IMPLIED = {"strata": "stratified", "clusters": "cluster", "family": "parametric"}
+_IDS = (
+    "is needed, because the statistic uses the column {}. Give True if it groups by it, so that a "
+    "cluster drawn twice counts twice, or False if it needs the column's own values"
+)
 
 
 def bootstrap(
@@ -56,7 +60,7 @@ def bootstrap(
     given = [checked(x, name) for x, name in zip(data if several else (data,), which, strict=True)]
     if sum(map(len, given)) <= len(given):
         raise InputError("the bootstrap needs at least two rows")
-    ids = options.get("clusters")
+    ids, new_ids = options.get("clusters"), options.pop("new_ids", None)
     given[0] = resolve_groups(given[0], options, drop=numeric)
 
     if callable(scheme):
@@ -69,8 +73,6 @@ def bootstrap(
         for x, name in zip(given, which, strict=True)
     ]
     samples, restore = tuple(x for x, _ in forms), [back for _, back in forms]
-    if isinstance(ids, str) and not numeric:
-        restore[0] = with_distinct_clusters(restore[0], given[0][ids])
     if isinstance(statistic, str):
         samples = tuple(x[:, 0] if x.shape[1:] == (1,) else x for x in samples)
     scheme_options = _claim(make_scheme, options, 2)
@@ -102,6 +104,13 @@ def bootstrap(
     plan, estimate = start(), evaluate(_whole(samples))[0]
     if not np.isfinite(estimate).all():
         raise InputError(f"the statistic is {estimate.squeeze()} on the data itself")
+    if isinstance(ids, str) and not numeric:
+        renamed = with_distinct_clusters(restore[0], given[0][ids])
+        if new_ids is None and _sees_ids(plan, evaluate, Evaluator(built_in.value, [renamed])):
+            raise OptionError("new_ids", _IDS.format(ids))
+        restore[0] = renamed if new_ids else restore[0]
+    elif new_ids:
+        raise OptionError("new_ids", "needs a plain function, and `clusters` as a column's name")
     replicates = _replicates(plan, samples, evaluate, resamples, len(estimate))
     kept = np.isfinite(replicates).all(axis=1)
     replicates = replicates if kept.all() else replicates[kept]
@@ -124,6 +133,18 @@ def bootstrap(
     return BootstrapResult(
         estimate, replicates.reshape(-1, *shape), names=evaluate.names, dropped=dropped, **extras
     )
+
+
+def _sees_ids(plan: Scheme, plain: Evaluator, renamed: Evaluator) -> bool:
+    """Whether the statistic changes when repeated clusters get new ids."""
+    for number in np.arange(5)[:, None]:
+        try:
+            other = renamed(plan.draw(number))
+        except LookupError:  # it looks the ids up, so they must stay
+            return False
+        if not np.allclose(plain(plan.draw(number)), other, 1e-9, 0, equal_nan=True):
+            return True
+    return False
 
 
 def _named(known: Mapping[str, Any], name: str, option: str) -> Any:

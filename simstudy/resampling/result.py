@@ -72,10 +72,6 @@ class BootstrapResult:
         self._influence, self._errors, self._rescaled = influence, errors, rescaled
         self._parameter, self._caveat = parameter, caveat
         self.withheld: dict[int, str] = {}  # components that get no inference, with the reason
-        # Where replicates are not centred on the estimate, only their deviations tell anything.
-        self.default_interval = (
-            "bca" if influence else "basic" if rescaled or parameter else "percentile"
-        )
 
     def _shaped(self, values: Floats) -> Any:
         return (
@@ -167,6 +163,14 @@ class BootstrapResult:
         return [intervals.sides(ordered.data, estimate) for ordered, estimate in pairs]
 
     @property
+    def default_interval(self) -> str:
+        if self._influence:
+            return "bca"
+        # A fitted law's maximum lies beyond every replicate, so only their deviations can help.
+        edge = self._parameter and any(min(sides) == 0 < max(sides) for sides in self._sides)
+        return "basic" if self._rescaled or edge else "percentile"
+
+    @property
     def flags(self) -> tuple[str, ...]:
         """Reasons to distrust the distribution, at 95%. An interval's `flags` add its own."""
         return self.interval("basic").flags
@@ -212,7 +216,6 @@ class BootstrapResult:
             rescaled=self._rescaled,
             caveat=self._caveat,
         )
-        combined.default_interval = self.default_interval
         for j, reason in self.withheld.items():
             combined.withheld |= dict.fromkeys(np.flatnonzero(matrix[j]).tolist(), reason)
         return combined

@@ -127,7 +127,7 @@ def from_formula(
     left, _, right = formula.partition("~")
     response = variables(left, []).keys() - variables(right, []).keys()
     encode = partial(
-        _encode, x.model_spec, {k: v for k, v in named.items() if k not in response}, intercept
+        _encode, x.model_spec, frame.dtypes.drop(list(response), errors="ignore"), intercept
     )
     model = Model(intercept, frame.index, len(pd.DataFrame(data)) - len(frame), encode)
     return (
@@ -138,14 +138,19 @@ def from_formula(
     )
 
 
-def _encode(spec: Any, named: dict[str, bool], intercept: bool, new: Any) -> Floats:
-    frame = _used(new, list(named))
-    complete = frame.notna().all(axis=1).to_numpy()
-    kinds: dict[str, Any] = {k: object for k in named if frame[k].dtype == "string"}
-    kinds |= {
-        k: float for k, factor in named.items() if frame[k].dtype.kind in "iuf" and not factor
-    }
-    x = _matrices(spec, frame[complete].astype(kinds))
-    rows = np.full((len(frame), x.shape[1]), np.nan)
-    rows[complete] = _finite(x)
+def _encode(spec: Any, dtypes: "pd.Series[Any]", intercept: bool, new: Any) -> Floats:
+    """New data takes the fitted data's types: a factor with numbered levels stays a factor."""
+    frame = _used(new, list(dtypes.index))
+    frame = frame[complete := frame.notna().all(axis=1).to_numpy()]
+    for name, dtype in dtypes.items():
+        column = frame[name]
+        if isinstance(dtype, pd.CategoricalDtype) and not column.isin(dtype.categories).all():
+            unknown = column[~column.isin(dtype.categories)].iloc[0]
+            raise InputError(f"{name} has the level {unknown}, which the fit has not seen")
+        if dtype.kind == "f" and pd.to_numeric(column, errors="coerce").isna().any():
+            raise InputError(f"{name} must hold numbers, as it did in the fit")
+    rows = np.full((len(complete), len(spec.column_names)), np.nan)
+    rows[complete] = _finite(
+        _matrices(spec, frame.astype({k: v for k, v in dtypes.items() if v.kind not in "iu"}))
+    )
     return rows[:, int(intercept) :]

@@ -6,7 +6,7 @@ from simstudy.arrays import Bools, Floats
 from simstudy.robust.design import Design
 
 LONE = "the fit passes through a lone row here, whose error it cannot see, so there is no inference"
-FEW = "this rests on about three rows or fewer, so its standard error is too small"
+FEW = "this rests on very few rows, so its standard error may be far too small"
 _ROWS = 4096  # at a time
 
 
@@ -30,11 +30,14 @@ def rests_on_one_row(design: Design, weights: Floats, matrix: Floats | None = No
 def rests_on_few_rows(design: Design, weights: Floats) -> Bools:
     """Which coefficients get most of their variance from rows that nearly fix their own fit."""
     inverse = _inverse(design, weights)
-    total, fragile = np.zeros((2, len(inverse)))
+    directions = design.back / abs(design.back).max(axis=1, keepdims=True)  # free of units
+    total, squares, fragile = np.zeros((3, len(inverse)))
     for first in range(0, len(weights), _ROWS):
         z, w = design.z[:-1, first : first + _ROWS], weights[first : first + _ROWS]
         pulls = w * (inverse @ z)
-        shares = (design.back @ pulls) ** 2
+        shares = (directions @ pulls) ** 2
         total += shares.sum(axis=1)
-        fragile += shares @ ((z * pulls).sum(axis=0) > max(0.3, 3 * len(inverse) / len(weights)))
-    return np.asarray(fragile > 0.7 * total)
+        squares += (shares**2).sum(axis=1)
+        fragile += shares @ ((z * pulls).sum(axis=0) > 0.3)
+    # With many predictors most rows have that leverage, but then each has a small share.
+    return np.asarray((fragile > 0.7 * total) & (total**2 < 6.5 * squares))

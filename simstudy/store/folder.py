@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 from simstudy.errors import InputError, RunError
 
 PARTS = "replications"
-_OWNED = ".simstudy"  # lists the files that simstudy wrote; commit it with the tables
+OWNED = ".simstudy"  # lists the files that simstudy wrote; commit it with the tables
 
 
 def write_atomically(path: Path, content: bytes | memoryview) -> None:
@@ -31,7 +31,7 @@ def write_atomically(path: Path, content: bytes | memoryview) -> None:
 
 
 def owned(folder: Path) -> set[str]:
-    listing = folder / _OWNED
+    listing = folder / OWNED
     return set(listing.read_text("utf-8").splitlines()) if listing.is_file() else set()
 
 
@@ -52,7 +52,7 @@ def publish(folder: Path, files: Mapping[str, bytes], remove: Iterable[str] = ()
     for name in stale:
         (folder / name).unlink(missing_ok=True)
     if (after := before - stale | set(files)) != before:
-        write_atomically(folder / _OWNED, "".join(f"{n}\n" for n in sorted(after)).encode())
+        write_atomically(folder / OWNED, "".join(f"{n}\n" for n in sorted(after)).encode())
     for name, content in files.items():
         write_atomically(folder / name, content)
 

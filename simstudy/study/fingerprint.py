@@ -5,10 +5,8 @@ notebook too), and ignores comments, layout and whatever else shares the file. L
 by name only; their versions go in the provenance.
 """
 
-import ast
 import dis
 import functools
-import hashlib
 import importlib.machinery
 import importlib.util
 import inspect
@@ -25,9 +23,9 @@ import numpy as np
 
 from simstudy.study.inputs import data_file
 from simstudy.study.loading import is_users, location
+from simstudy.study.syntax import effects, parse, short_hash
 
 _BOOKKEEPING = {"__doc__", "__module__", "__dict__", "__weakref__", "__firstlineno__", "_abc_impl"}
-_BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 
 
 @dataclass
@@ -37,6 +35,7 @@ class Fingerprint:
     sources: set[Path] = field(default_factory=set)  # of modules that it imports when called
     imports: set[str] = field(default_factory=set)  # the names of those, and of libraries
     libraries: set[str] = field(default_factory=set)  # every one that it uses
+    mentioned: dict[str, Any] = field(default_factory=dict)  # by a script's formulas alone
 
 
 def fingerprint(value: Any, folder: Path, *, with_package: bool = False) -> Fingerprint:
@@ -47,10 +46,6 @@ def fingerprint(value: Any, folder: Path, *, with_package: bool = False) -> Fing
     if not isinstance(value, FunctionType):
         walk.record(getattr(value, "__name__", type(value).__name__), root)
     return walk.found
-
-
-def _hash(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]
 
 
 class _Pickler(pickle.Pickler):
@@ -71,7 +66,7 @@ class _Walk:
 
     def record(self, name: str, digest: str) -> None:
         if self.found.pieces.setdefault(name, digest) != digest:  # two things of one name
-            self.found.pieces[name] = _hash((self.found.pieces[name] + digest).encode())
+            self.found.pieces[name] = short_hash((self.found.pieces[name] + digest).encode())
 
     def digest(self, value: Any) -> str:
         buffer = io.BytesIO()
@@ -84,8 +79,8 @@ class _Walk:
             inner = getattr(value, "__dict__", value)
             inner = list(inner.items()) if isinstance(inner, dict) else inner
             parts = map(self.digest, inner if isinstance(inner, list | tuple) else ())
-            return _hash(f"{self.stand_in(type(value))}{list(parts)}".encode())
-        return _hash(buffer.getvalue())
+            return short_hash(f"{self.stand_in(type(value))}{list(parts)}".encode())
+        return short_hash(buffer.getvalue())
 
     def stand_in(self, value: Any) -> Any:
         """What to digest in place of an object, or None for the object itself."""
@@ -218,9 +213,14 @@ class _Walk:
     def _mentions(self, value: Any, scope: dict[str, Any]) -> None:
         """A formula, or a query with `@name`, is run against its caller's names."""
         if isinstance(value, str) and ("~" in value or "@" in value):
-            for name in re.findall(r"[^\W\d]\w*", value):
-                if name in scope and not isinstance(scope[name], str):
-                    self._name(name, scope, [])
+            for at, name in re.findall(r"(@?)([^\W\d]\w*)", value):
+                # A formula's other words are columns, whatever else has their names.
+                found = scope.get(name)
+                if callable(found) or isinstance(found, int | float) or (at and found is not None):
+                    if not isinstance(found, str):
+                        self._name(name, scope, [])
+                    if scope.get("__name__") == "__main__":
+                        self.found.mentioned[name] = found
 
     def _import(self, name: str, members: Any, package: str | None, direct: bool = True) -> None:
         """A module that is imported only in the call counts whole, by its syntax tree."""
@@ -249,33 +249,17 @@ class _Walk:
     def _source(self, name: str, path: Path, package: str) -> None:
         if path not in self.found.sources:
             self.found.sources.add(path)
-            digest, imports = _parse(path.read_bytes(), is_users(str(path)))
+            digest, imports = parse(path.read_bytes(), is_users(str(path)))
             self.record(f"module {name}", digest)
             for imported, members in imports:
                 self._import(imported, members, package, direct=False)
 
 
 def _settings(file: str, scope: dict[str, Any]) -> str:
-    """A digest of a module's statements that act on something else, such as a warnings filter."""
     path = Path(file)
     if scope.get("__file__") != file or not is_users(file) or not path.is_file():
         return ""
-    return _effects(path.read_bytes())
-
-
-@functools.lru_cache(maxsize=256)
-def _effects(source: bytes) -> str:
-    try:
-        statements = ast.parse(source).body
-    except SyntaxError:  # edited since the session imported it
-        return ""
-    found = [
-        ast.dump(node)
-        for node in statements
-        if (isinstance(node, ast.Expr) and re.match(r"(?!print\()[\w.]+\(", ast.unparse(node)))
-        or (isinstance(node, ast.Assign) and re.match(r"\w+\.", ast.unparse(node.targets[0])))
-    ]
-    return _hash(repr(found).encode())
+    return effects(path.read_bytes())
 
 
 def _find(name: str, search: list[str] | None) -> Any:
@@ -284,23 +268,3 @@ def _find(name: str, search: list[str] | None) -> Any:
         return importlib.machinery.PathFinder.find_spec(name, search)
     skip = name in sys.stdlib_module_names or name == "__main__"
     return None if skip else importlib.util.find_spec(name)
-
-
-@functools.lru_cache(maxsize=256)
-def _parse(source: bytes, users: bool) -> tuple[str, list[tuple[str, list[str]]]]:
-    """A digest and the imports. Nobody edits comments in an installed file, so its bytes do."""
-    try:
-        tree = ast.parse(source)
-    except SyntaxError:  # the call will report it
-        return _hash(source), []
-    imports: list[tuple[str, list[str]]] = []
-    nodes: list[Any] = [tree]
-    for node in nodes:  # statements only: `ast.walk` would spend its time in expressions
-        nodes += [child for block in _BLOCKS for child in getattr(node, block, ())]
-        if isinstance(node, ast.Import):
-            imports += [(alias.name, []) for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            imports.append(("." * node.level + (node.module or ""), [a.name for a in node.names]))
-        elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
-            node.body = node.body[ast.get_docstring(node, clean=False) is not None :]
-    return _hash(ast.dump(tree).encode() if users else source), imports

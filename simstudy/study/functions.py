@@ -128,21 +128,21 @@ class Objects:
         if key not in self._refs:
             value = load_function(given, self.folder) if isinstance(given, str) else given
             found = fingerprint(value, self.folder, with_package=with_package)
-            self.entries.append(given if isinstance(given, str) else self._pickle(value))
+            self.entries.append(given if isinstance(given, str) else self._pickle(value, found))
             self.fingerprints.append(found)
             self.identities.append(_identity(value, found))
             self._values.append(value)
             self._refs[key] = Ref(len(self.entries) - 1)
         return self._refs[key]
 
-    def _pickle(self, value: Any) -> bytes:
+    def _pickle(self, value: Any, found: Fingerprint) -> bytes:
         """By value, so that workers run the code that was fingerprinted, not what is on disk."""
         current = {name: sys.modules[name] for name in self.session if name in sys.modules}
         sys.modules.update(self.session)
         for module in self.session.values():
             cloudpickle.register_pickle_by_value(module)
         try:
-            return bytes(cloudpickle.dumps(value))
+            return bytes(cloudpickle.dumps((value, found.mentioned)))
         except Exception as error:
             raise InputError(f"{name_of(value)} cannot be sent to the workers: {error}") from None
         finally:

@@ -3,10 +3,12 @@
 import glob
 import hashlib
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from simstudy.store.folder import OWNED
 from simstudy.study.loading import is_users
 
 MISSING = "missing"
@@ -38,31 +40,56 @@ def file_digest(path: Path) -> str:
 def input_digest(folder: Path, name: str) -> str:
     """Of a file's content, or of the names that a pattern matches."""
     if (digest := file_digest(folder / name)) == MISSING and glob.escape(name) != name:
-        matches = sorted(glob.glob(name, root_dir=folder, recursive=True))  # noqa: PTH207
+        found = glob.glob(name, root_dir=folder, recursive=True)  # noqa: PTH207
+        matches = sorted(match for match in found if not _is_output(folder, Path(match)))
         return hashlib.sha256(repr(matches).encode()).hexdigest()[:16] if matches else MISSING
     return digest
 
 
+def _is_output(folder: Path, path: Path) -> bool:
+    """Results, bytecode, and the folders that hold them come with a run, so they are no input."""
+    places = [path, *path.parents[:-1]]
+    return (
+        "__pycache__" in path.parts
+        or any((folder / place / OWNED).exists() for place in places)
+        or any((folder / path).glob(f"*/{OWNED}"))
+    )
+
+
 class Access(NamedTuple):
     path: str  # or a pattern
-    writing: bool = False
-    existed: bool = False
+    writing: bool
+    existed: bool  # the file, or the folder that a pattern starts from
+
+
+def _base(text: str) -> str:
+    return re.split(r"[^/\\]*[*?\[]", text)[0] or "."
 
 
 def accessed(event: str, arguments: Any) -> Access | None:
     """What an audit event touches."""
+    writing = False
     if event == "open" and isinstance(path := arguments[0], str | os.PathLike):
         writing = bool(arguments[2] & (os.O_WRONLY | os.O_RDWR))
-        return Access(os.fsdecode(path), writing, os.access(path, os.F_OK))
-    if event == "glob.glob":
-        return Access(os.fsdecode(arguments[0]))
-    if event in ("pathlib.Path.glob", "pathlib.Path.rglob"):
-        return Access(str(Path(arguments[0], "**" if "rglob" in event else "", arguments[1])))
-    if event == "os.listdir" and isinstance(arguments[0], str | os.PathLike):
-        # The import system lists folders too, the study's among them.
-        importing = sys._getframe(2).f_code.co_filename.startswith("<frozen importlib")
-        return None if importing else Access(str(Path(arguments[0], "*")))
-    return None
+    elif event == "glob.glob":
+        path = arguments[0]
+    elif event in ("pathlib.Path.glob", "pathlib.Path.rglob"):
+        path = Path(arguments[0], "**" if "rglob" in event else "", arguments[1])
+    elif event in ("os.listdir", "os.scandir") and isinstance(arguments[0], str | os.PathLike):
+        caller: Any = sys._getframe(2)
+        while caller.f_code.co_name in ("iterdir", "walk", "_walk") and not _by_user(caller):
+            caller = caller.f_back
+        if not _by_user(caller):  # libraries list the study's folder to look for packages
+            return None
+        path = Path(arguments[0], "*")
+    else:
+        return None
+    return Access(text := os.fsdecode(path), writing, os.access(_base(text), os.F_OK))
+
+
+def _by_user(frame: Any) -> bool:
+    file = frame.f_code.co_filename
+    return is_users(file) and not file.startswith("<frozen")
 
 
 def is_data(access: Access, folder: Path) -> bool:
@@ -73,5 +100,10 @@ def is_data(access: Access, folder: Path) -> bool:
     hidden = any(part.startswith(".") and part != ".." for part in Path(text).parts)
     if not path.is_relative_to(folder) and (hidden or str(path).startswith(_SYSTEM)):
         return False
-    # A file that was looked for in vain counts too: supplying it is a change.
-    return os.path.isfile(path) or not (access.existed or access.writing)  # noqa: PTH113
+    if not os.access(folder / _base(text), os.F_OK):
+        return not (access.existed or access.writing)  # opened in vain: supplying it is a change
+    return not os.path.isdir(path)  # noqa: PTH112
+
+
+def modified_since(path: Path, time: float) -> bool:
+    return path.is_file() and path.stat().st_mtime > time - 0.02  # file times lag the clock

@@ -16,7 +16,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from simstudy.errors import RunError
-from simstudy.study.inputs import Access, accessed, file_digest, is_data, short_name
+from simstudy.study.inputs import Access, accessed, file_digest, is_data, modified_since, short_name
 from simstudy.study.loading import add_to_path, load_function
 from simstudy.study.replicate import Fatal, run_segment
 from simstudy.study.tasks import GENERATOR, Outcome, Ref, Segment, Setup, Task
@@ -28,9 +28,15 @@ _TIME_BOX = 2.0  # seconds after which a task hands back what it has
 
 def load_objects(setup: Setup) -> list[Any]:
     return [
-        load_function(entry, setup.folder) if isinstance(entry, str) else pickle.loads(entry)
+        load_function(entry, setup.folder) if isinstance(entry, str) else _unpickle(entry)
         for entry in setup.objects
     ]
+
+
+def _unpickle(entry: bytes) -> Any:
+    value, mentioned = pickle.loads(entry)
+    getattr(value, "__globals__", {}).update(mentioned)
+    return value
 
 
 class _Worker:
@@ -39,6 +45,7 @@ class _Worker:
             self.position: Any = memoryview(mmap.mmap(file.fileno(), POSITION_BYTES)).cast("q")
         self.folder = setup.folder
         self.segment: Segment | None = None
+        self.spawned = 0.0  # when this segment first started another program
         self.opened: set[tuple[Ref | None, Access]] = set()
         for name, digest in setup.sources.items():
             if file_digest(setup.folder / name) != digest:
@@ -55,7 +62,9 @@ class _Worker:
 
     def _audit(self, event: str, arguments: Any) -> None:
         """Note which files each function opens: they count as its code."""
-        if found := accessed(event, arguments):
+        if event in ("subprocess.Popen", "os.system"):
+            self.spawned = self.spawned or time.time()
+        elif found := accessed(event, arguments):
             function = None
             if self.segment is not None:
                 slot, calls = self.position[2], list(self.segment.methods.values())
@@ -87,7 +96,12 @@ class _Worker:
             for function, access in opened
             if is_data(access, self.folder)
         ]
-        outcome.writes = {name for _, name, writing in data if writing}
+        spawned, self.spawned = self.spawned, 0.0
+        outcome.writes = {
+            name
+            for _, name, writing in data
+            if writing or (spawned and modified_since(self.folder / name, spawned))
+        }
         for function, name, _ in data:
             if name not in outcome.writes:  # a scratch file is no input
                 outcome.reads.setdefault(function, set()).add(name)

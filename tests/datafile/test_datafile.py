@@ -123,3 +123,22 @@ def test_a_workbooks_numbers_are_never_taken_for_thousands(tmp_path):
         book.active.append(row)
     book.save(tmp_path / "data.xlsx")
     assert read_table(tmp_path / "data.xlsx").numbers("y").tolist() == [1.234, 2.345]
+
+
+def test_text_in_a_workbook_and_labels_that_are_numbers(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["dose", "y"], [0.125, 1.25], [0.25, "2,375"]):
+        book.active.append(row)
+    book.save(tmp_path / "data.xlsx")
+    assert read_table(tmp_path / "data.xlsx").texts("dose") == ["0.125", "0.25"]
+    with pytest.raises(InputError, match="'2,375' may be a decimal or thousands"):
+        read_table(tmp_path / "data.xlsx").numbers("y")
+
+
+def test_totals_are_known_by_their_sums(tmp_path):
+    assert read(tmp_path, "firm,y\nShell,6\nEni,2\nTotal,4\nValero,1\n", ["y"])[0] == [[6, 2, 4, 1]]
+    for text in ("g;y\na;1\nb;2\nTotal ventas;3\n", "g,y\na,1\nb,2\nTotal,3\nc,5\nd,1\nTotal,6\n"):
+        with pytest.raises(InputError, match="line 4: this is a row of totals"):
+            read(tmp_path, text, ["y"])
+    with pytest.raises(InputError, match="may be a decimal or thousands"):
+        read(tmp_path, "code\ty\tmark\n1.1\t1.250\t3,5\n1.2\t950\t4,5\n", ["y"])

@@ -154,7 +154,7 @@ def test_bca_is_refused_where_no_jackknife_fits():
     result = bootstrap(np.arange(20.0), "mean", scheme="parametric", rng=0)
     with pytest.raises(InputError, match="needs a jackknife"):
         result.interval("bca")
-    assert result.interval() == result.interval("basic")
+    assert result.interval() == result.interval("percentile")
 
 
 def test_plot():

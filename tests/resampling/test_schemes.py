@@ -143,10 +143,16 @@ def test_each_scheme_covers_on_data_that_it_is_meant_for(draw, statistic, truth,
 def test_a_cluster_drawn_twice_is_two_clusters(ids):
     frame = pd.DataFrame({"id": np.tile(ids, 3), "y": np.tile(np.arange(12.0) ** 2, 3)})
     grouped, plain = (
-        bootstrap(frame, statistic, clusters="id", resamples=30, rng=0).replicates
+        bootstrap(frame, statistic, clusters="id", new_ids=True, resamples=30, rng=0).replicates
         for statistic in (lambda d: d.groupby("id").y.mean().mean(), lambda d: d.y.mean())
     )
     assert np.allclose(grouped, plain)
+    with pytest.raises(InputError, match="new_ids: is needed"):
+        bootstrap(frame, lambda d: d.groupby("id").y.mean().mean(), clusters="id", rng=0)
+    kept = bootstrap(
+        frame, lambda d: d.id.isin(ids).mean(), clusters="id", new_ids=False, resamples=9
+    )
+    assert (kept.replicates == 1).all()
 
 
 def test_too_few_units_are_flagged_and_labels_must_line_up():
@@ -159,10 +165,9 @@ def test_too_few_units_are_flagged_and_labels_must_line_up():
         bootstrap(y[::-1], "mean", strata=pd.Series(index % 2))
 
 
-def test_a_parametric_interval_is_about_the_estimate_not_the_fitted_law():
-    y = np.random.default_rng(0).lognormal(size=400)
-    result = bootstrap(y, "median", scheme="parametric", rng=0)
-    lower, upper = result.interval()
-    assert lower < result.estimate < upper
-    own = bootstrap(y, np.median, scheme="parametric", resamples=199, rng=0)
-    assert "leaves out the estimate" in own.interval().flags[0]
+def test_parametric_replicates_that_miss_the_estimate():
+    rng = np.random.default_rng(0)
+    top = bootstrap(rng.uniform(size=50), "max", family="uniform", fixed={"loc": 0}, rng=0)
+    assert top.interval() == top.interval("basic")
+    unsuited = bootstrap(rng.lognormal(size=400), "median", family="norm", rng=0)
+    assert "leaves out the estimate" in unsuited.interval("percentile").flags[0]

@@ -154,3 +154,12 @@ def test_labelled_input_goes_by_its_labels():
         fit.predict(pd.DataFrame({"water_temp": [20], "airflow": [60]}))
     weights = pd.Series({"water_temp": 1, "air_flow": 0, "Intercept": 0})
     assert fit.combination(weights, "av").estimate == fit.coef[2]
+
+
+def test_new_data_takes_the_fitted_types(frame):
+    frame = frame.assign(cyl=pd.Categorical([4, 6, 8] * 20), s=[None, *[True, False] * 29, True])
+    fit = mm_regression("y ~ cyl + s", frame, rng=0)
+    assert_allclose(fit.predict(frame), [np.nan, *fit.fitted])
+    assert_allclose(fit.predict({"cyl": [6, 8], "s": [True, False]}), fit.fitted[:2])
+    with pytest.raises(InputError, match="level 5, which the fit has not seen"):
+        fit.predict({"cyl": 5, "s": True})

@@ -1,7 +1,9 @@
 """An edit recomputes the results that depend on it, and no others."""
 
 import importlib
+import subprocess
 import sys
+import tempfile
 
 import numpy as np
 import pytest
@@ -219,7 +221,7 @@ def test_a_setting_at_the_top_of_the_file(means, run):
     run()
     means.edit("mine.py", "Z = 1.96", "Z = 1.96\nprint('loaded')")
     assert "Nothing to compute" in run()
-    means.edit("mine.py", "Z = 1.96", "Z = 1.96\nnp.seterr(all='raise')")
+    means.edit("mine.py", "Z = 1.96", "Z = 1.96\nif Z:\n    np.seterr(all='raise')")
     assert "the top level of mine.py changed" in run()
 
 
@@ -228,6 +230,9 @@ def test_a_setting_at_the_top_of_the_file(means, run):
     [
         ("len(list(pathlib.Path('data').glob('*.txt')))", "data/b.txt"),
         ("len(os.listdir('data'))", "data/b.txt"),
+        ("len(list(os.scandir('data')))", "data/b.txt"),
+        ("len(list(pathlib.Path('data').iterdir()))", "data/b.txt"),
+        ("(1 + len(list(pathlib.Path().rglob('b*.csv'))))", "data/b.csv"),
         ("optional(f'k{data.ndim}.txt')", "k1.txt"),
         ("cached(f'k{data.ndim}.txt')", "k1.txt"),
     ],
@@ -298,3 +303,43 @@ def test_a_session_runs_the_helper_that_is_on_disk(means, run, monkeypatch, tmp_
     run()
     helper.write_text("K = 100")
     assert "Normal: Z changed" in run()
+
+
+def test_what_a_run_leaves_behind_is_no_input(means, run):
+    helper = """Z = 1.96
+import importlib.metadata, pathlib, subprocess, tempfile
+def busy(data):
+    importlib.metadata.version("numpy")
+    list(pathlib.Path().rglob("*.csv"))
+    with tempfile.TemporaryDirectory() as folder:
+        os.listdir(folder)
+    subprocess.run(f"echo {data[0]} > out.txt", shell=True)
+    return bool(open("out.txt").read())"""
+    means.edit("mine.py", "Z = 1.96", helper)
+    means.edit("mine.py", "spread(data)\n", "spread(data) * busy(data)\n")
+    run(replications=5)
+    means.write("notes.txt", "")
+    assert "Nothing to compute" in run(replications=5)
+    assert tempfile.gettempdir() not in (means.path / "results/study/manifest.json").read_text()
+
+
+def test_a_scripts_formula_takes_its_helpers_along_and_not_its_namesakes(project):
+    project.write(
+        "script.py",
+        """
+        import formulaic, simstudy
+        def twice(v):
+            return 2 * v
+        def method(data):
+            import pandas as pd
+            matrix = formulaic.model_matrix("~ twice(x)", pd.DataFrame(data))
+            return simstudy.Estimate(matrix.iloc[0, 1])
+        config = {"seed": 1, "replications": 2, "methods": {"M": method}, "report": {"figures": []}}
+        config["generator"] = lambda: simstudy.Sample({"x": [3.0]}, 0)
+        x = simstudy.run(config, jobs=1).summary().bias
+        print(simstudy.run(config, jobs=1).summary().bias.item())
+        """,
+    )
+    done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)
+    assert done.stdout == "6.0\n"
+    assert "Nothing to compute" in done.stderr
