@@ -1,8 +1,9 @@
 """The whole `simstudy run table1` process, beside R computing its AV column on the same cores."""
 
 import os
+import subprocess
 import tempfile
-import time
+from functools import partial
 from unittest import mock
 
 from benchmarks.common import SIMSTUDY, heading, process, r_has, row, run_r, seconds
@@ -30,14 +31,16 @@ def main() -> None:
         run = [*SIMSTUDY, "run", "table1", "--out"]
         with mock.patch.dict(os.environ, NUMBA_CACHE_DIR=f"{folder}/cache"):
             row("first run, compiling", *process([*run, "first"], folder))
-            ours = min(process([*run, f"again{i}"], folder) for i in range(3))
+            # Watching memory takes processor time from the run, and R is not watched.
+            plain = partial(subprocess.run, cwd=folder, capture_output=True, check=True)
+            took = min(seconds(partial(plain, [*run, f"again{i}"]), 1) for i in range(3))
+            ours = took, process([*run, "watched"], folder)[1]
             row("`simstudy run table1`", *ours)
             row("with nothing left to do", *min(process([*run, "first"], folder) for _ in range(3)))
             row("`simstudy report`, every figure", *process([*SIMSTUDY, "report", "first"], folder))
         row("`simstudy --help`", *min(process([*SIMSTUDY, "--help"]) for _ in range(5)))
         row("`make help`", seconds(lambda: process(["make", "help"])), "")
     if peer:
-        began = time.perf_counter()
-        run_r(AV_COLUMN % os.cpu_count())
-        row("R, the AV column alone", theirs := time.perf_counter() - began, "")
+        theirs = min(seconds(partial(run_r, AV_COLUMN % os.cpu_count()), 1) for _ in range(3))
+        row("R, the AV column alone", theirs, "")
         row("ratio of R to `simstudy run table1`", theirs / ours[0], "")

@@ -48,7 +48,8 @@ def linear_model(
     if len(beta) == 1 and (heteroscedasticity or outliers == "leverage"):
         raise OptionError("coefficients", "heteroscedasticity and leverage need a predictor")
     source = design_rng if fixed_predictors else rng
-    x = 1.0 * law(predictors, "predictors").rvs(size=(n, len(beta) - 1), random_state=source)
+    x = law(predictors, "predictors").rvs(size=(n, len(beta) - 1), random_state=source)
+    x = np.asarray(x, float)
     noise = law(errors, "errors").rvs(size=n, random_state=rng)
     y = (
         beta[0]

@@ -1,6 +1,7 @@
 """From one bootstrap distribution to a study's estimates, one for each kind of interval."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Annotated, Any
 
 from annotated_types import MinLen
@@ -26,5 +27,6 @@ def variants(
     return {kind: estimate(kind) for kind in intervals}
 
 
-def coefficient_names(count: int) -> list[str]:
-    return [f"beta{j}" for j in range(count)]
+@cache
+def coefficient_names(count: int) -> tuple[str, ...]:
+    return tuple(f"beta{j}" for j in range(count))

@@ -48,6 +48,7 @@ def _options(
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as for Ctrl-C
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin at import
+    gc.set_threshold(50_000)  # importing makes many objects and little garbage
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app()

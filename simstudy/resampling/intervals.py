@@ -9,9 +9,6 @@ from collections.abc import Sequence
 from statistics import NormalDist
 from typing import Any
 
-import numpy as np
-
-from simstudy.arrays import Floats
 from simstudy.errors import OptionError
 
 _NORMAL = NormalDist()
@@ -78,11 +75,3 @@ def bca_tails(share: float, acceleration: float, tails: Ends) -> Ends:
         return float(z > 0) if stretch <= 0 else _NORMAL.cdf(bias + z / stretch)
 
     return adjust(tails[0]), adjust(tails[1])
-
-
-def acceleration(influence: Floats) -> Floats:
-    """sum(L^3) / (6 sum(L^2)^1.5) for each column of influence values, and 0 if they are all 0."""
-    unit = influence / np.maximum(abs(influence).max(axis=0), 1e-300)  # cubes must not overflow
-    squares = unit * unit
-    result: Floats = (squares * unit).sum(axis=0) / (6 * np.maximum(squares.sum(axis=0), 1) ** 1.5)
-    return result

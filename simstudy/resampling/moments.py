@@ -1,6 +1,7 @@
-"""Means and covariances of a batch of resamples."""
+"""Means and covariances of a batch of resamples, and the skewness of influence values."""
 
 import numpy as np
+from numba import types
 
 from simstudy.arrays import Floats
 from simstudy.jit import kernel, precompile
@@ -12,7 +13,8 @@ def moments(batch: Floats) -> tuple[Floats, Floats]:
     (count, n) is taken as k = 1. Resamples come last so that what follows vectorises across them.
     """
     columns = batch[None] if batch.ndim == 2 else batch.transpose(2, 0, 1)
-    return _moments(np.require(columns, float, ("C", "W")))
+    ready = columns.flags.c_contiguous and columns.flags.writeable
+    return _moments(columns if ready else columns.copy())
 
 
 @kernel
@@ -38,4 +40,26 @@ def _moments(x: Floats) -> tuple[Floats, Floats]:
     return means, out
 
 
-precompile("the bootstrap's moments", {_moments: "f8[:, :, ::1],"})
+@kernel
+def acceleration(influence: Floats) -> Floats:
+    """sum(L^3) / (6 sum(L^2)^1.5) for each column of influence values, and 0 if they are all 0."""
+    out = np.empty(influence.shape[1])
+    for j in range(len(out)):
+        largest, squares, cubes = 1e-300, 0.0, 0.0
+        for value in influence[:, j]:
+            largest = max(largest, abs(value))
+        for value in influence[:, j]:
+            unit = value / largest  # cubes must not overflow
+            squares += unit * unit
+            cubes += unit * unit * unit
+        out[j] = cubes / (6 * max(squares, 1.0) ** 1.5)
+    return out
+
+
+precompile(
+    "the bootstrap's moments",
+    {
+        _moments: "f8[:, :, ::1],",
+        acceleration: (types.Array(types.float64, 2, "A", readonly=True),),
+    },
+)

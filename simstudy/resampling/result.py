@@ -12,7 +12,7 @@ from simstudy.arrays import Floats
 from simstudy.errors import InputError, OptionError, suggest
 from simstudy.resampling import intervals
 from simstudy.resampling.intervals import Ends
-from simstudy.resampling.moments import moments
+from simstudy.resampling.moments import acceleration, moments
 from simstudy.text import number_table
 
 MAX_RESAMPLES = 10_000_000
@@ -65,7 +65,7 @@ class BootstrapResult:
         self.replicates = np.asarray(replicates, float)
         if len(self.replicates) < 2:
             raise InputError(f"the statistic is undefined on {dropped} resamples, leaving too few")
-        self._centre = np.ravel(np.asarray(estimate, float))
+        self._centre = np.asarray(estimate, float).ravel()
         self.estimate = self._shaped(self._centre)
         self.names = tuple(names or (f"[{j}]" for j in range(len(self._centre))))
         self.dropped = dropped
@@ -134,7 +134,7 @@ class BootstrapResult:
     def _acceleration(self) -> Floats:
         if self._influence is None:
             raise OptionError("intervals", _REFUSALS["bca"])
-        return intervals.acceleration(self._influence())
+        return acceleration(np.asarray(self._influence(), float))
 
     @property
     def acceleration(self) -> Any:
@@ -251,10 +251,10 @@ class BootstrapResult:
             bias, se = self._shift.item(j) - self._offset.item(j), self._se.item(j)
             return intervals.normal_interval(estimate - bias, se, tails[1] - tails[0])
         if kind == "bca":
-            acceleration = self._acceleration.item(j)
-            if below and above and math.isfinite(acceleration):
+            skew = self._acceleration.item(j)
+            if below and above and math.isfinite(skew):
                 share = 0.5 + (below - above) / (2 * len(ordered))  # ties count half
-                tails = intervals.bca_tails(share, acceleration, tails)
+                tails = intervals.bca_tails(share, skew, tails)
             elif below or above:
                 cause = (
                     "the jackknife is not finite"

@@ -119,7 +119,7 @@ class MMFit:
         )
 
     def _guard(self, result: BootstrapResult) -> BootstrapResult:
-        result.withheld = dict.fromkeys(np.flatnonzero(self._lone).tolist(), support.LONE)
+        result.withheld = dict.fromkeys(self._lone.nonzero()[0].tolist(), support.LONE)
         return result
 
     def bootstrap(self, resamples: int = 999, *, rng: Seed = None) -> BootstrapResult:

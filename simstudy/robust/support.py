@@ -18,7 +18,7 @@ def _inverse(design: Design, weights: Floats) -> Floats:
 def rests_on_one_row(design: Design, weights: Floats, matrix: Floats | None = None) -> Bools:
     """Which coefficients, or combinations of them, depend on a row of leverage 1."""
     directions = design.back if matrix is None else matrix @ design.back
-    if not len(fitted := np.flatnonzero(weights > 1 - 1e-13)):  # such a row's residual is 0
+    if not len(fitted := (weights > 1 - 1e-13).nonzero()[0]):  # such a row's residual is 0
         return np.zeros(len(directions), bool)
     inverse, suspects = _inverse(design, weights), design.z[:-1, fitted]
     pulls = inverse @ suspects

@@ -67,7 +67,7 @@ def _base(text: str) -> str:
 
 
 def accessed(event: str, arguments: Any) -> Access | None:
-    """What an audit event touches."""
+    """What an audit event touches, unless that is code."""
     writing = False
     if event == "open" and isinstance(path := arguments[0], str | os.PathLike):
         writing = bool(arguments[2] & (os.O_WRONLY | os.O_RDWR))
@@ -84,7 +84,9 @@ def accessed(event: str, arguments: Any) -> Access | None:
         path = Path(arguments[0], "*")
     else:
         return None
-    return Access(text := os.fsdecode(path), writing, os.access(_base(text), os.F_OK))
+    if (text := os.fsdecode(path)).endswith((".py", ".pyc")) or "__pycache__" in text:
+        return None
+    return Access(text, writing, os.access(_base(text), os.F_OK))
 
 
 def _by_user(frame: Any) -> bool:
@@ -93,9 +95,9 @@ def _by_user(frame: Any) -> bool:
 
 
 def is_data(access: Access, folder: Path) -> bool:
-    """Whether it is the user's data, as against code, a library's file or a temporary one."""
+    """Whether it is the user's data, as against a library's file or a temporary one."""
     text, path = access.path, folder / access.path
-    if text.endswith((".py", ".pyc")) or "__pycache__" in text or not is_users(str(path)):
+    if not is_users(str(path)):
         return False
     hidden = any(part.startswith(".") and part != ".." for part in Path(text).parts)
     if not path.is_relative_to(folder) and (hidden or str(path).startswith(_SYSTEM)):

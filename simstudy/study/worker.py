@@ -58,7 +58,6 @@ class _Worker:
             with contextlib.suppress(Exception):  # the call that needs it will report it
                 importlib.import_module(name)
         threadpool_limits(1)  # BLAS sums in another order with more threads
-        gc.freeze()  # or each full collection walks all that was imported
 
     def _audit(self, event: str, arguments: Any) -> None:
         """Note which files each function opens: they count as its code."""
@@ -114,7 +113,10 @@ def start(setup: Setup, position_file: str, parent: int) -> None:
     global _worker
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the driver's to handle
     threading.Thread(target=_follow, args=(parent,), daemon=True).start()
+    gc.disable()  # importing makes many objects and little garbage
     _worker = _Worker(setup, position_file)
+    gc.freeze()  # or each full collection walks all of them
+    gc.enable()
 
 
 def run(task: Task, fatal: dict[int, Fatal]) -> list[Outcome]:
