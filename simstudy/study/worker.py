@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+from joblib.externals.loky import process_executor
 from threadpoolctl import threadpool_limits
 
 from simstudy.errors import RunError
@@ -113,10 +114,13 @@ def start(setup: Setup, position_file: str, parent: int) -> None:
     global _worker
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the driver's to handle
     threading.Thread(target=_follow, args=(parent,), daemon=True).start()
-    gc.disable()  # importing makes many objects and little garbage
+    # loky would replace a process that grows by 300 MB, and the new one would have no study.
+    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
+    usual = gc.get_threshold()
+    gc.set_threshold(50_000)  # importing makes many objects and little garbage
     _worker = _Worker(setup, position_file)
     gc.freeze()  # or each full collection walks all of them
-    gc.enable()
+    gc.set_threshold(*usual)
 
 
 def run(task: Task, fatal: dict[int, Fatal]) -> list[Outcome]:

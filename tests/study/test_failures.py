@@ -179,3 +179,10 @@ def test_a_scenario_that_always_fails_keeps_its_cells(tmp_path):
 def test_a_generator_that_forgets_the_truth(tmp_path):
     with pytest.raises(RunError, match=r"(?s)The generator failed.*must return Sample"):
         run(lambda rng: rng.random(3), {"M": lambda data: Estimate(0)}, tmp_path)
+
+
+def test_a_worker_that_holds_much_memory_goes_on(means):
+    hoard = "Z = 1.96\nimport functools\n@functools.cache\ndef hoard():\n    time.sleep(1.2)\n"
+    means.edit("mine.py", "Z = 1.96", hoard + "    return np.ones(60_000_000)")
+    means.edit("mine.py", "spread(data)\n", "spread(data) * hoard()[0]\n")
+    assert "Ran 160 method calls" in means("run", "study.yaml", "--jobs", 1)
