@@ -143,11 +143,11 @@ def _header_at(top: list[Row], wanted: Collection[str]) -> int:
     full = [i for i, cells in enumerate(filled) if len(cells) >= max(min(2, width), width - 1)]
     names = set(map(folded, wanted))
     hits = [len(set(map(folded, filled[i])) & names) for i in full]
-    if not max(hits) and names:  # some columns may have no name
-        full = [i for i, cells in enumerate(filled) if names <= set(map(folded, cells))] or full
-        hits = [len(set(map(folded, filled[i])) & names) for i in full]
     if max(hits):
         return full[hits.index(max(hits))]
+    for i, cells in enumerate(filled):  # a header is not full if some columns have no name
+        if names and names <= set(map(folded, cells)):
+            return i
     numeric = [any(map(NUMBERLIKE.fullmatch, cells)) for cells in filled] + [False]
     return next((i for i in full if not numeric[i] and numeric[i + 1]), full[0])
 

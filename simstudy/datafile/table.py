@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -129,6 +130,10 @@ class Table:
                 hint = f" with the decimal mark {mark!r}" * bool(re.fullmatch(r"[-+\d.,]+", cell))
                 raise self.error(row, name, f"{cell!r} is not a number{hint}")
 
+    @cached_property
+    def _marks_at_the_top(self) -> set[str]:
+        return set(_evident_marks(self.cells[:1000].ravel().tolist()))
+
     def _decimal_mark(self, name: str, cells: list[str], rows: Ints) -> str:
         """`1,234` alone does not tell: the user, its column or the kind of file must.
 
@@ -138,7 +143,7 @@ class Table:
         own, workbook = next(_evident_marks(cells), None), self.padded is not None
         if self.decimal or (own and not workbook):
             return self.decimal or str(own)
-        others = set(_evident_marks(self.cells[:1000].ravel().tolist()))
+        others = self._marks_at_the_top
         mark = own or self.usual or min(others, default=".")
         # In a workbook, such a cell is text that was typed, and the real numbers tell nothing.
         agreed = not workbook and others <= {mark} and bool(self.usual or others)

@@ -68,7 +68,7 @@ class MMFit:
             return np.zeros(len(self.coef), bool)
         return support.rests_on_one_row(self._design, self.weights)
 
-    @property
+    @cached_property
     def flags(self) -> tuple[str, ...]:
         flags = [] if self.converged else ["the fit did not converge"]
         if self._linear is None:

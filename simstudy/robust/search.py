@@ -71,7 +71,7 @@ def _revisit_levels(z: Floats, fit: Floats) -> bool:
     gram = (x * weights) @ x.T
     rejected = np.flatnonzero(weights == 0)
     own = x.take(rejected, axis=1)
-    inverse = np.linalg.inv(gram + np.diag(1e-10 * (1 + gram.diagonal())))
+    inverse = np.asarray(np.linalg.inv(_ridged(gram)), float)
     leverage = np.einsum("ij,ij->j", inverse @ own, own)
     thin = np.flatnonzero(leverage > _THIN)
     thin = thin[np.argsort(-leverage[thin], kind="stable")[: 20 * p]]
@@ -92,8 +92,12 @@ def _central_start(z: Floats, x: Floats) -> Floats:
     distance = (squares * squares).sum(axis=0)  # one far column must not drown among the others
     half = z.take(distance.argsort(kind="stable")[: (n + p + 1) // 2], axis=1)
     gram = half[:p] @ half.T
-    # The ridge is for a rare level that the half lacks.
-    return np.linalg.solve(gram[:, :p] + np.diag(1e-10 * (1 + gram.diagonal())), gram[:, p])
+    return np.linalg.solve(_ridged(gram[:, :p]), gram[:, p])
+
+
+def _ridged(gram: Floats) -> Floats:
+    """Invertible even where the rows behind it lack a rare level."""
+    return gram + np.diag(1e-10 * (1 + gram.diagonal()))
 
 
 def _completed(x: Floats, rows: Ints, rng: np.random.Generator) -> Ints:

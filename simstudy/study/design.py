@@ -15,10 +15,18 @@ from simstudy.study.config import Config, Origin, Selector
 from simstudy.study.yamlfile import Place
 
 MAX_SCENARIOS = 100_000
-_COUNTS = ("replications", "failures", "flagged", "infinite", "nominal")
+_COUNTS = (
+    "replications",
+    "failures",
+    "flagged",
+    "infinite",
+    "nominal",
+    "used",
+    "missing_se",
+    "missing_p_value",
+)
 _RESULT_COLUMNS = {*COLUMNS, *_COUNTS, *MEASURES, *(f"{name}_mcse" for name in MEASURES)}
 _RESULT_COLUMNS |= {"coverage_lower", "coverage_upper", "reference", "milliseconds"}
-_RESULT_COLUMNS |= {"used", "missing_se", "missing_p_value"}
 
 Factors = dict[str, dict[Level, Any]]  # each factor's values, by label
 Levels = dict[str, Level]  # a scenario: each factor's label

@@ -19,12 +19,9 @@ def read_published(path: Path, factors: dict[str, list[Level]]) -> list[dict[str
     table = read_table(path, known)
     table.name = path.name
     absent = [name for name in known if not table.has(name)]
-    for (
-        head
-    ) in table.header:  # other columns, such as remarks, are ignored unless they look misspelt
-        if folded(head) not in map(folded, known) and get_close_matches(
-            folded(head), absent, 1, 0.75
-        ):
+    # Other columns, such as remarks, are ignored unless they look misspelt.
+    for head in (head for head in table.header if folded(head) not in map(folded, known)):
+        if get_close_matches(folded(head), absent, 1, 0.75):
             problem = f"{head!r} is no factor or measure. {suggest(head, absent)}"
             raise InputError(f"{path.name}: {problem}")
     measures = {name: table.numbers(name).tolist() for name in MEASURES if table.has(name)}

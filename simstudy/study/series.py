@@ -4,7 +4,6 @@ from collections import Counter
 from dataclasses import dataclass, field
 from functools import cache, partial
 
-from simstudy.store import ranges
 from simstudy.store.manifest import Basis, Manifest, Series
 from simstudy.store.ranges import Range
 from simstudy.study.inputs import MISSING, input_digest
@@ -35,8 +34,8 @@ class Ledger:
         before = manifest.study.scenarios if manifest.study else []
         self._current = {entry.key for scenario in before for entry in scenario.methods.values()}
         self._bases: dict[Ref, list[Basis]] = {}  # of the series that each function is in
+        # Files already entered for a function. One that it names counts for that scenario alone.
         self._reads: set[tuple[Ref, str]] = set()
-        self._named: set[tuple[Ref, str]] = set()  # these count for one scenario, not for all
         self._planned = {
             (s.generator.code, m.code) for s in plan.scenarios for m in s.methods.values()
         }
@@ -62,12 +61,12 @@ class Ledger:
 
     def _key(self, label: str, generator: Step, method: Step) -> str:
         named = (generator.files | method.files) - self.manifest.outputs
-        self._named |= {(s.call.function, f) for s in (generator, method) for f in s.files & named}
+        self._reads |= {(s.call.function, f) for s in (generator, method) for f in s.files & named}
         now = Basis(code=(generator.code, method.code), files={f: self._digest(f) for f in named})
         keys = sorted(self._known.get(method.identity, []), key=self._current.__contains__)
         valid = [(k, b) for k in keys for b in self.manifest.series[k].bases if self._holds(b, now)]
         key, basis = valid[-1] if valid else (None, now)
-        stale = [k for k in keys if self._size(k) and k not in self.labels]
+        stale = [k for k in keys if self.done.get(k) and k not in self.labels]
         if stale and not valid:
             old = self.manifest.series[stale[-1]].bases[-1]
             # Only the last run's series: an older one may predate an edit that was not harmless.
@@ -86,9 +85,6 @@ class Ledger:
         for step in (generator, method):
             self._bases.setdefault(step.call.function, []).append(basis)
         return key
-
-    def _size(self, key: str | None) -> int:
-        return ranges.size(self.done.get(key or "", ()))
 
     def _holds(self, basis: Basis, now: Basis) -> bool:
         return basis.code == now.code and not self._edited_files(basis)
@@ -131,12 +127,11 @@ class Ledger:
             changed = True
             self._tracked -= rewritten
             self._reads = {read for read in self._reads if read[1] not in rewritten}
-            self._named = {read for read in self._named if read[1] not in rewritten}
             self._digest.cache_clear()
             for basis in (b for series in self.manifest.series.values() for b in series.bases):
                 basis.files = {k: v for k, v in basis.files.items() if k not in rewritten}
         reads = {(f, name) for f, names in outcome.reads.items() if f is not None for name in names}
-        for function, name in (new := reads - self._reads - self._named):
+        for function, name in (new := reads - self._reads):
             self._tracked.add(name)
             for basis in self._bases[function]:
                 basis.files.setdefault(name, self._digest(name))
