@@ -152,14 +152,14 @@ class MMFit:
                 new = pd.DataFrame({name: np.atleast_1d(value) for name, value in new.items()})
         if self.model.encode is not None:
             new = self.model.encode(new)
-        elif hasattr(new, "columns") and self.model.labelled:
+        elif hasattr(new, "columns"):
             columns = {str(name): name for name in new.columns}
-            for name in (wanted := self.names[self.model.intercept :]):
-                if name not in columns:
-                    raise InputError(
-                        f"the new data has no column {name!r}. {suggest(name, columns)}"
-                    )
-            new = new[[columns[name] for name in wanted]]
+            wanted = self.names[self.model.intercept :]
+            if not (absent := [name for name in wanted if name not in columns]):
+                new = new[[columns[name] for name in wanted]]
+            elif self.model.labelled:
+                hint = suggest(absent[0], columns)
+                raise InputError(f"the new data has no column {absent[0]!r}. {hint}")
         x = np.asarray(new, float)
         x = x.reshape((-1, 1) if k == 1 else (1, -1)) if x.ndim < 2 else x
         if x.shape[1:] != (k,):

@@ -152,6 +152,8 @@ def test_labelled_input_goes_by_its_labels():
         assert_allclose(fit.predict(given), fit.predict([60, 20]))
     with pytest.raises(InputError, match="no column 'air_flow'"):
         fit.predict(pd.DataFrame({"water_temp": [20], "airflow": [60]}))
+    bare = mm_regression(data[["air_flow", "water_temp"]].to_numpy(), data.stack_loss, rng=0)
+    assert_allclose(bare.predict({"x2": 20, "x1": 60}), fit.predict([60, 20]))
     weights = pd.Series({"water_temp": 1, "air_flow": 0, "Intercept": 0})
     assert fit.combination(weights, "av").estimate == fit.coef[2]
 
