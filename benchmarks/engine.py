@@ -16,7 +16,8 @@ import simstudy
 from benchmarks.common import SIMSTUDY, heading, process, r_has, row, run_r, seconds
 
 CODE = """
-from simstudy import Estimate, Sample
+from simstudy import Estimate
+from simstudy import Sample
 
 def draw(rng, k):
     return Sample(rng.random(), truth=0.5)

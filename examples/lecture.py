@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from simstudy import catalog, datasets, plotting
+from simstudy import catalog, datasets
+from simstudy._util import plotting
 from simstudy.resampling import bootstrap
 
 RESAMPLES = 50_000

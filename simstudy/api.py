@@ -6,10 +6,10 @@ from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from simstudy._util.text import printable
 from simstudy.errors import OptionError
 from simstudy.store.folder import check_ours, locked
 from simstudy.store.manifest import read_manifest
-from simstudy.text import printable
 
 if TYPE_CHECKING:
     from simstudy.report.results import Results
@@ -33,11 +33,11 @@ def run(
     `out` defaults to results/<name>, and `jobs` to all cores. `overrides` are "KEY=VALUE" texts.
     `keep_results` declares the edits since the last run harmless.
     """
-    from simstudy.layout import FILES
+    from simstudy.config.layout import FILES
     from simstudy.store.parts import DamagedPartError
     from simstudy.store.writer import set_aside
-    from simstudy.study.plan import make_plan
-    from simstudy.study.run import Options, run_plan
+    from simstudy.study.plan.planner import make_plan
+    from simstudy.study.run.engine import Options, run_plan
 
     if jobs is not None and not (isinstance(jobs, Integral) and (jobs >= 1 or jobs == -1)):
         raise OptionError("jobs", f"must be at least 1, or -1 for all cores, not {jobs!r}")
@@ -74,7 +74,7 @@ def load(folder: str | Path) -> "Results":
 
 
 def _worst_errors(store: Any, measure: str) -> dict[int, float]:
-    from simstudy.report.summary import worst_errors
+    from simstudy.measures.summary import worst_errors
 
     return worst_errors(store, measure)
 

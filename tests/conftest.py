@@ -68,7 +68,8 @@ def means(project):
         """
         import os, time
         import numpy as np
-        from simstudy import Estimate, Sample
+        from simstudy import Estimate
+        from simstudy import Sample
 
         Z = 1.96
 

@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from simstudy.arrays import Floats
-from simstudy.binomial import wilson_interval
+from simstudy._util.arrays import Floats
+from simstudy._util.binomial import wilson_interval
 from simstudy.contract import Estimate
 from simstudy.resampling.intervals import normal_interval
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from annotated_types import Ge, Gt, Lt
 
-from simstudy.arrays import Floats
+from simstudy._util.arrays import Floats
 from simstudy.catalog.laws import law
 from simstudy.catalog.variants import coefficient_names
 from simstudy.contract import Sample

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.arrays import Floats
+from simstudy._util.arrays import Floats
 from simstudy.errors import OptionError
 from simstudy.resampling.families import find_family, parameter_names
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from annotated_types import Ge, Lt, MinLen
 
-from simstudy.arrays import Floats
+from simstudy._util.arrays import Floats
 from simstudy.catalog.classical import student
 from simstudy.catalog.generators import Size
 from simstudy.catalog.laws import law

@@ -11,9 +11,9 @@ from typing import Annotated
 
 import typer
 
+from simstudy._util.text import printable
 from simstudy.cli import analysis, authoring, studies
 from simstudy.errors import InputError, RunError
-from simstudy.text import printable
 from simstudy.version import __version__
 
 app = typer.Typer(

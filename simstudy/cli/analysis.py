@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from simstudy._util.text import printable
 from simstudy.errors import InputError, suggest
-from simstudy.text import printable
 
 File = Annotated[str, Argument(help="A CSV or Excel file, or a shipped data set's name.")]
 Level = Annotated[float, Option(help="The confidence level.")]
@@ -200,7 +200,7 @@ def _check_plot(path: Path | None) -> None:
 
 
 def _save(figure: Any, path: Path) -> None:
-    from simstudy.plotting import render
+    from simstudy._util.plotting import render
 
     try:
         path.write_bytes(render(figure, path.suffix[1:].lower()))

@@ -10,9 +10,9 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from simstudy._util.text import level_text, printable
 from simstudy.cli.studies import Config, Jobs, Out, Replications, Settings
 from simstudy.errors import InputError, suggest
-from simstudy.text import level_text, printable
 
 _STARTER = Path(__file__).parent / "starter"
 
@@ -24,7 +24,7 @@ def new(
     ] = None,
 ) -> None:
     """Write a starter study that runs."""
-    from simstudy.study.config import SHIPPED, shipped_studies
+    from simstudy.config.schema import SHIPPED, shipped_studies
 
     config = Path(f"{name.removesuffix('.yaml')}.yaml")
     if not re.fullmatch(r"\w[\w.-]*", config.stem):
@@ -54,7 +54,7 @@ def new(
 
 
 def _schema() -> str:
-    from simstudy.study.config import json_schema
+    from simstudy.config.schema import json_schema
 
     return json.dumps(json_schema(), indent=1) + "\n"
 
@@ -69,9 +69,9 @@ def list_() -> None:
     import inspect
     import textwrap
 
-    from simstudy.study.config import load_config, shipped_studies
-    from simstudy.study.functions import summary_line
-    from simstudy.study.loading import builtins
+    from simstudy.config.schema import load_config, shipped_studies
+    from simstudy.study.plan.functions import summary_line
+    from simstudy.study.worker.loading import builtins
 
     groups: dict[str, list[str]] = {"Generators": [], "Methods": []}
     for name, function in sorted(builtins().items()):
@@ -106,8 +106,8 @@ def check(
     settings: Settings = None,
 ) -> None:
     """Validate a study, try each scenario, and forecast its time and precision."""
-    from simstudy.study.check import check as forecast_of
-    from simstudy.study.plan import make_plan
+    from simstudy.study.plan.planner import make_plan
+    from simstudy.study.run.forecast import check as forecast_of
 
     plan = make_plan(config, settings or (), replications)
     found = forecast_of(plan, out or plan.origin.results, jobs)
@@ -143,9 +143,9 @@ def replay(
 ) -> None:
     """Run one replication in this process."""
     from simstudy.store.rows import VALUES
-    from simstudy.study import replay as engine
-    from simstudy.study.loading import users_traceback
-    from simstudy.study.plan import make_plan
+    from simstudy.study.plan.planner import make_plan
+    from simstudy.study.run import replay as engine
+    from simstudy.study.worker.loading import users_traceback
 
     plan, failed = make_plan(config, settings or ()), False
     for label, found in engine.replay(

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from simstudy._util.text import printable
 from simstudy.errors import RunError
-from simstudy.text import printable
 
 if TYPE_CHECKING:
     from simstudy.report.results import Results
@@ -71,7 +71,7 @@ def report(
     """Rebuild the tables, every figure and the page from the store."""
     from simstudy import api
     from simstudy.report.write import write_report
-    from simstudy.study.view import override_layout
+    from simstudy.study.plan.record import override_layout
 
     results = api.load(folder)
     results.layout = override_layout(results.study, settings or (), failures, reference)
@@ -89,7 +89,8 @@ def prune(folder: Folder) -> None:
 def _show(results: "Results") -> None:
     from dataclasses import replace
 
-    from simstudy.report import formats, published
+    from simstudy.measures import published
+    from simstudy.report import formats
 
     table, lines = results.table, []
     if len(table.rows) > _MOST_ROWS:

@@ -12,10 +12,10 @@ import numpy as np
 from bs4 import UnicodeDammit
 from python_calamine import CalamineError, CalamineWorkbook
 
+from simstudy._util.text import level_text
 from simstudy.datafile.table import NUMBERLIKE, Table, folded
 from simstudy.datasets import PATHS
 from simstudy.errors import InputError, OptionError, suggest
-from simstudy.text import level_text
 
 MAX_BYTES = 1_000_000_000
 MAX_COLUMNS = 20_000

@@ -9,8 +9,8 @@ from typing import Any
 import pandas as pd
 from rich.cells import cell_len
 
+from simstudy._util.text import printable
 from simstudy.report.tables import MARK, Table
-from simstudy.text import printable
 
 _LATEX = {
     **{character: "\\" + character for character in "#$%&_{}"},

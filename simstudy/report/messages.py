@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simstudy.report.frame import UNEXPLAINED
+from simstudy._util.text import scenario_text
+from simstudy.measures.frame import UNEXPLAINED
 from simstudy.store.block import FAILED, FLAGGED, Cell, batches
 from simstudy.store.reader import Store
-from simstudy.text import scenario_text
 
 
 @dataclass

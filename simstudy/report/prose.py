@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from simstudy.report import published
-from simstudy.report.measures import TITLES, Z95
+from simstudy._util.text import level_text
+from simstudy.measures import published
+from simstudy.measures.registry import TITLES, Z95
 from simstudy.report.tables import POLICIES, named_level, number, replications_text, suitable_digits
-from simstudy.text import level_text
 
 if TYPE_CHECKING:
     from simstudy.report.results import Results

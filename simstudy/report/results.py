@@ -7,13 +7,14 @@ from typing import Any
 
 import pandas as pd
 
+from simstudy._util.text import printable
+from simstudy.config.layout import FIGURES, Failures, Layout
 from simstudy.errors import InputError, OptionError, suggest
-from simstudy.layout import FIGURES, Failures, Layout
-from simstudy.report import figures, formats, messages, page, paired, published, tables
-from simstudy.report.frame import FrameSource, to_frame
-from simstudy.report.summary import Reader, UserMeasure, summarise
+from simstudy.measures import paired, published
+from simstudy.measures.frame import FrameSource, to_frame
+from simstudy.measures.summary import Reader, UserMeasure, summarise
+from simstudy.report import figures, formats, messages, page, tables
 from simstudy.store.reader import Store
-from simstudy.text import printable
 
 
 def summarize(

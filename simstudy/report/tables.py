@@ -9,10 +9,11 @@ from typing import Any
 
 import pandas as pd
 
-from simstudy.layout import MEASURES, Layout
-from simstudy.report import measures, paired
+from simstudy._util.text import level_text
+from simstudy.config.layout import MEASURES, Layout
+from simstudy.measures import paired
+from simstudy.measures import registry as measures
 from simstudy.store.manifest import Level
-from simstudy.text import level_text
 
 Record = Mapping[Hashable, Any]
 MARK = "*"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from simstudy.layout import FIGURES, FILES
+from simstudy.config.layout import FIGURES, FILES
 from simstudy.report import figures, formats, page, tables
 from simstudy.report.results import Results
 from simstudy.store.folder import owned, publish
@@ -61,7 +61,7 @@ def _figures(
         if present and stamp.encode() in paths[0].read_bytes():
             kept |= {path.name: path.read_bytes() for path in paths}
         elif name in wanted:
-            from simstudy.plotting import render  # matplotlib takes a while to import
+            from simstudy._util.plotting import render  # matplotlib takes a while to import
 
             figure = results.figure(name)
             drawn[f"{name}.png"] = render(figure, "png", stamp)

@@ -6,8 +6,8 @@ set-up for each costs more than the rest of a replicate.
 
 import numpy as np
 
-from simstudy.arrays import Floats
-from simstudy.jit import helper, kernel, precompile
+from simstudy._util.arrays import Floats
+from simstudy._util.jit import helper, kernel, precompile
 
 _LANES = 32  # always filled, so that a matrix gets the same bits in any batch
 _NEGLIGIBLE = 1e-17  # of the trace

@@ -10,8 +10,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from simstudy.arrays import Floats, Ints
-from simstudy.jit import helper, kernel, precompile
+from simstudy._util.arrays import Floats, Ints
+from simstudy._util.jit import helper, kernel, precompile
 
 Rows: TypeAlias = NDArray[np.uint32]
 _BLOCK = 256  # at most, or the digits in `_tally` overflow

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.arrays import Floats
+from simstudy._util.arrays import Floats
 from simstudy.errors import InputError
 from simstudy.resampling.samples import Samples
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simstudy.arrays import Floats
+from simstudy._util.arrays import Floats
 from simstudy.errors import InputError, OptionError, suggest
 
 _R_NAMES = {"normal": "norm", "gaussian": "norm", "exp": "expon", "unif": "uniform"}

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.arrays import Floats, Ints, Seed
+from simstudy._util.arrays import Floats, Ints, Seed
 from simstudy.errors import InputError, OptionError, suggest
 from simstudy.resampling import jackknife
 from simstudy.resampling.draws import new_seed

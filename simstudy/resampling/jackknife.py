@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simstudy.arrays import Floats, Ints
+from simstudy._util.arrays import Floats, Ints
 from simstudy.errors import InputError
 from simstudy.resampling.draws import without
 from simstudy.resampling.samples import Samples, take

@@ -3,8 +3,8 @@
 import numpy as np
 from numba import types
 
-from simstudy.arrays import Floats
-from simstudy.jit import kernel, precompile
+from simstudy._util.arrays import Floats
+from simstudy._util.jit import kernel, precompile
 
 
 def moments(batch: Floats) -> tuple[Floats, Floats]:

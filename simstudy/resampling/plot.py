@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from simstudy import plotting
+from simstudy._util import plotting
+from simstudy._util.text import printable
 from simstudy.errors import InputError
 from simstudy.resampling.result import BootstrapResult
-from simstudy.text import printable
 
 _MOST = 36
 

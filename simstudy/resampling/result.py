@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simstudy.arrays import Floats
+from simstudy._util.arrays import Floats
+from simstudy._util.text import number_table
 from simstudy.errors import InputError, OptionError, suggest
 from simstudy.resampling import intervals
 from simstudy.resampling.intervals import Ends
 from simstudy.resampling.moments import acceleration, moments
-from simstudy.text import number_table
 
 MAX_RESAMPLES = 10_000_000
 KINDS = {"bca": "BCa", **{k: k for k in ("percentile", "basic", "normal", "studentized")}}

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.arrays import Floats, Ints
+from simstudy._util.arrays import Floats, Ints
 from simstudy.errors import InputError, OptionError, suggest
 from simstudy.resampling.draws import Rows, gather
 

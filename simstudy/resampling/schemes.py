@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simstudy.arrays import Floats, Ints
+from simstudy._util.arrays import Floats, Ints
 from simstudy.errors import InputError, OptionError
 from simstudy.resampling import draws
 from simstudy.resampling.draws import Rows

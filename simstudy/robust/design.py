@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numba import types
 
-from simstudy.arrays import Floats
+from simstudy._util.arrays import Floats
+from simstudy._util.jit import helper, kernel, precompile
 from simstudy.errors import InputError
-from simstudy.jit import helper, kernel, precompile
 
 MAX_COEFFICIENTS = 500
 _COLLINEAR = 1e-12  # a column is redundant when the earlier ones leave this share of its norm

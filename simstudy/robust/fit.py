@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simstudy.arrays import Bools, Floats, Seed
+from simstudy._util.arrays import Bools, Floats, Seed
+from simstudy._util.text import number_table
 from simstudy.errors import InputError, OptionError, suggest
 from simstudy.resampling.intervals import normal_interval
 from simstudy.resampling.result import BootstrapResult, check_resamples
 from simstudy.robust import support
 from simstudy.robust.design import Design
 from simstudy.robust.frb import Linearisation, ScaleTerm, fast_robust_bootstrap
-from simstudy.text import number_table
 
 if TYPE_CHECKING:
     from simstudy.robust.summary import Summary

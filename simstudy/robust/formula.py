@@ -11,7 +11,7 @@ import pandas as pd
 from formulaic import model_matrix
 from formulaic.errors import DataMismatchWarning, FormulaicError
 
-from simstudy.arrays import Floats
+from simstudy._util.arrays import Floats
 from simstudy.errors import InputError, suggest
 from simstudy.robust.design import MAX_COEFFICIENTS
 from simstudy.robust.fit import Model

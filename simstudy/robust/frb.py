@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from simstudy.arrays import Floats, Seed
+from simstudy._util.arrays import Floats, Seed
 from simstudy.errors import OptionError
 from simstudy.resampling.draws import count_blocks
 from simstudy.resampling.result import BootstrapResult, check_resamples

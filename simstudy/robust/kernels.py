@@ -8,8 +8,8 @@ is the packed lower triangle of a (p + 1)-square matrix whose last row is the ri
 
 import numpy as np
 
-from simstudy.arrays import Bools, Floats, Ints
-from simstudy.jit import helper, kernel, precompile
+from simstudy._util.arrays import Bools, Floats, Ints
+from simstudy._util.jit import helper, kernel, precompile
 
 _LANES = 128
 _ROWS = 512  # rows at a time, to stay in cache

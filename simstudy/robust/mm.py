@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from simstudy.arrays import Floats, Seed
+from simstudy._util.arrays import Floats, Seed
 from simstudy.errors import InputError, OptionError
 from simstudy.robust.design import prepare
 from simstudy.robust.fit import MMFit, Model

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from simstudy import plotting
+from simstudy._util import plotting
 from simstudy.robust.summary import LOW_WEIGHT, Summary
 
 _MOST_POINTS = 20_000

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simstudy.arrays import Bools, Floats, Ints
+from simstudy._util.arrays import Bools, Floats, Ints
 from simstudy.robust.design import Design
 from simstudy.robust.kernels import adopt_rows, descend, screen
 from simstudy.robust.starts import elemental_starts

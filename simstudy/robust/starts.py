@@ -7,8 +7,8 @@ Stahel 2017), so designs with rare dummies get as many starts as any other.
 
 import numpy as np
 
-from simstudy.arrays import Floats, Ints
-from simstudy.jit import helper, kernel, precompile
+from simstudy._util.arrays import Floats, Ints
+from simstudy._util.jit import helper, kernel, precompile
 
 _DEPENDENT = 1e-12  # a row is dependent when this share of its squared norm is new
 _GOLDEN = 0.6180339887498949

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.arrays import Floats, Seed
+from simstudy._util.arrays import Floats, Seed
+from simstudy._util.text import number_table, printable
 from simstudy.errors import InputError, OptionError, suggest
 from simstudy.resampling.intervals import normal_interval
 from simstudy.resampling.result import KINDS, BootstrapResult
 from simstudy.robust import support
 from simstudy.robust.fit import NO_SE, MMFit, named, standard_errors
-from simstudy.text import number_table, printable
 
 LOW_WEIGHT = 0.5  # about 2.5 scales from the fit
 _METHODS = ("frb", "av", "bootstrap")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simstudy.arrays import Bools, Floats
+from simstudy._util.arrays import Bools, Floats
 from simstudy.robust.design import Design
 
 LONE = "the fit passes through a lone row here, whose error it cannot see, so there is no inference"

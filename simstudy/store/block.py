@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from simstudy.arrays import Bools, Floats
+from simstudy._util.arrays import Bools, Floats
 from simstudy.store.manifest import Level
 
 ABSENT, FAILED, OK, FLAGGED = range(4)

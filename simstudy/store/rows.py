@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from simstudy.arrays import Bools, Floats, Ints
+from simstudy._util.arrays import Bools, Floats, Ints
 
 VALUES = ("truth", "estimate", "se", "lower", "upper", "p_value")
 COLUMNS = ("replication", "method", "estimand", *VALUES, "status", "message")

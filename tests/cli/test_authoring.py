@@ -6,8 +6,8 @@ import jsonschema
 import pytest
 
 from simstudy import catalog
-from simstudy.study.config import shipped_studies
-from simstudy.study.yamlfile import read_yaml
+from simstudy.config.schema import shipped_studies
+from simstudy.config.yamlfile import read_yaml
 
 
 def test_a_new_study_checks_and_runs(project):

@@ -12,9 +12,9 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 
 import simstudy
-import simstudy.plotting
+import simstudy._util.plotting
 from simstudy import InputError
-from simstudy.layout import FIGURES
+from simstudy.config.layout import FIGURES
 from simstudy.report.write import write_report
 
 LABELS = ["<b>&_%|", "=1+1", r"_$\x{$ [1] *a*", "año σ² 漢\x1b[2J"]
@@ -105,7 +105,7 @@ def test_the_latex_compiles(hostile, tmp_path):
 def test_figures_show_labels_as_text_with_none_cut_off_or_overlapping(hostile, name):
     figure = hostile.figure(name)
     drawn = []
-    with simstudy.plotting.style(), pytest.MonkeyPatch.context() as patch:
+    with simstudy._util.plotting.style(), pytest.MonkeyPatch.context() as patch:
         FigureCanvasAgg(figure).draw()
         original = Text.draw
         patch.setattr(

@@ -106,6 +106,6 @@ def test_provenance_and_mixed_versions(means, monkeypatch):
     assert provenance["versions"]["numpy"] == np.__version__
     assert provenance["seconds"].keys() == {"Normal", "Jitter"}
     older = {**provenance["versions"], "numpy": "2.0.0rc1"}
-    monkeypatch.setattr("simstudy.study.run.library_versions", lambda *_: older)
+    monkeypatch.setattr("simstudy.study.run.engine.library_versions", lambda *_: older)
     results = simstudy.run("study.yaml", jobs=1, replications=41)
     assert f"mix versions of numpy: {np.__version__}, 2.0.0rc1" in repr(results)

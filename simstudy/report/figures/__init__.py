@@ -36,7 +36,7 @@ def applicable(results: "Results", names: Sequence[str] | None) -> list[str]:
 
 
 def draw(results: "Results", name: str) -> Any:
-    from simstudy.plotting import style
+    from simstudy._util.plotting import style
     from simstudy.report.figures import of_measures, of_replications
 
     with style():

@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from simstudy.plotting import BAND, Plot
+from simstudy._util.plotting import BAND, Plot
+from simstudy._util.text import level_text
+from simstudy.measures.registry import COVERAGES, TITLES, Z95
+from simstudy.measures.summary import sample_sizes
 from simstudy.report.figures.panels import (
     finish,
     grid,
@@ -16,9 +19,6 @@ from simstudy.report.figures.panels import (
     varying,
     wrapped,
 )
-from simstudy.report.measures import COVERAGES, TITLES, Z95
-from simstudy.report.summary import sample_sizes
-from simstudy.text import level_text
 
 if TYPE_CHECKING:
     from simstudy.report.results import Results

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from simstudy.plotting import COLOURS, FILL, Plot, histogram, normal_curve
+from simstudy._util.plotting import COLOURS, FILL, Plot, histogram, normal_curve
 from simstudy.report.figures.panels import finish, grid, one_estimand
 
 if TYPE_CHECKING:

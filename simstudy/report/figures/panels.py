@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from matplotlib.lines import Line2D
 
-from simstudy.plotting import Plot, series_style
+from simstudy._util.plotting import Plot, series_style
+from simstudy._util.text import printable
 from simstudy.report.tables import named_level
-from simstudy.text import printable
 
 if TYPE_CHECKING:
     from simstudy.report.results import Results

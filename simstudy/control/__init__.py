@@ -1,0 +1,1 @@
+"""Which replications to ask the engine for."""

@@ -1,0 +1,1 @@
+"""Performance measures as numbers. Nothing here formats or draws them."""

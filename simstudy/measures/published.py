@@ -1,0 +1,57 @@
+"""Set results beside published values."""
+
+import numpy as np
+import pandas as pd
+
+from simstudy.config.layout import MEASURES, Failures
+from simstudy.errors import InputError
+from simstudy.measures.registry import SHARES
+from simstudy.measures.summary import sample_sizes
+from simstudy.store.manifest import Study
+
+
+@np.errstate(all="ignore")
+def beside_published(summary: pd.DataFrame, study: Study, failures: Failures) -> pd.DataFrame:
+    """For each measure m: m, m_mcse, m_published, and m_z, which allows for error in both."""
+    if not study.published:
+        raise InputError("the config names no `published` file under `report`")
+    published = pd.DataFrame(study.published)
+    names = [name for name in MEASURES if name in published]
+    keys = [*study.factors, "method", "estimand"]
+    on = [key for key in keys if key in published]
+    for key in {"method", "estimand"}.intersection(on):
+        spelt = {name.casefold(): name for name in summary[key].unique()}
+        known = set(summary[key])
+        published[key] = [x if x in known else spelt.get(x.casefold(), x) for x in published[key]]
+    as_objects = dict.fromkeys(on, object)
+    both = summary.astype(as_objects).merge(
+        published.astype(as_objects), on=on, suffixes=("", "_published")
+    )
+    theirs = study.config["report"]["published_replications"]
+    result = both[[*keys, "replications", "failures"]].infer_objects()
+    for name in names:
+        value, other = both[name], both[f"{name}_published"].astype(float)
+        ours, mcse = sample_sizes(both, name, failures), both[f"{name}_mcse"]
+        if name in SHARES:
+            pooled = (value * ours + other * theirs) / (ours + theirs)
+            error = np.sqrt(pooled * (1 - pooled) * (1 / ours + 1 / theirs))
+        else:  # a replication is taken to vary as much in their study as in this one
+            error = mcse * np.sqrt(1 + ours / theirs)
+        z = ((value - other) / error).where(value != other, 0.0)
+        result[name], result[f"{name}_mcse"] = value, mcse
+        result[f"{name}_published"], result[f"{name}_z"] = other, z
+    return result
+
+
+def agreement(compared: pd.DataFrame, study: Study) -> list[str]:
+    lines = []
+    for name in (name for name in MEASURES if f"{name}_z" in compared):
+        if len(z := compared[f"{name}_z"].dropna()):
+            lines.append(
+                f"Against the published {name.replace('_', ' ')}: root mean square z "
+                f"{np.sqrt((z**2).mean()):.2f} over {len(z)} cells (near 1 is agreement), "
+                f"largest |z| {z.abs().max():.1f}."
+            )
+    if (unmatched := len(study.published) - len(compared)) > 0:
+        lines.append(f"{unmatched} published rows have no result here to match.")
+    return lines

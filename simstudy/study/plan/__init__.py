@@ -1,0 +1,1 @@
+"""From a config to calls: finding the functions, what they depend on, and their keys."""

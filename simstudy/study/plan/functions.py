@@ -1,0 +1,167 @@
+"""The functions and other objects that a config names: their parameters and fingerprints."""
+
+import inspect
+import json
+import re
+import sys
+import typing
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import cloudpickle
+import numpy as np
+from pydantic import PydanticUserError, TypeAdapter, ValidationError
+
+from simstudy.config.schema import type_problem
+from simstudy.errors import InputError
+from simstudy.study.plan.fingerprint import Fingerprint, fingerprint
+from simstudy.study.worker.loading import builtins, load_function
+from simstudy.study.worker.tasks import Ref
+
+_FUNCTION = re.compile(r".+\.py:\w+")
+
+
+@dataclass
+class Function:
+    ref: Ref
+    name: str
+    description: str
+    parameters: dict[str, inspect.Parameter]  # those that take a keyword, less a method's data
+    takes_any: bool
+    hints: dict[str, Any]
+    built_in: bool
+
+    def check(self, name: str, value: Any) -> str | None:
+        """What is wrong with an argument, going by the parameter's annotation."""
+        default = self.parameters[name].default if name in self.parameters else None
+        # Unannotated, `robust: no` would reach the function as a text, which counts as true.
+        hint = self.hints.get(name, bool if isinstance(default, bool) and value else Any)
+        if not is_plain(value) or (value is None and default is None) or _names_function(value):
+            return None
+        try:
+            if adapter := _adapter(hint):
+                adapter.validate_json(json.dumps(value), strict=True)
+        except ValidationError as error:
+            return type_problem(max(error.errors(), key=lambda e: e["type"] == "literal_error"))
+        except TypeError:  # an annotation that cannot be hashed
+            pass
+        return None
+
+
+@cache
+def _adapter(hint: Any) -> TypeAdapter[Any] | None:
+    try:
+        return None if hint is Any else TypeAdapter(hint)
+    except PydanticUserError:  # it is not a type that YAML can spell
+        return None
+
+
+def _names_function(value: Any) -> bool:
+    return isinstance(value, str) and bool(_FUNCTION.fullmatch(value))
+
+
+def is_plain(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return all(map(is_plain, value))
+    if isinstance(value, dict):
+        return all(map(is_plain, value.items()))
+    return value is None or type(value) in (bool, int, float, str)
+
+
+def name_of(function: Any) -> str:
+    if isinstance(function, partial):
+        return name_of(function.func)
+    return str(getattr(function, "__name__", type(function).__name__))
+
+
+class Objects:
+    """Everything that must be sent to the workers other than as plain data."""
+
+    def __init__(self, folder: Path, session: dict[str, ModuleType]) -> None:
+        self.folder = folder
+        self.session = session  # the user's modules that were imported before the run
+        self.entries: list[str | bytes] = []
+        self.fingerprints: list[Fingerprint] = []
+        self.identities: list[Any] = []  # how each stands in keys and in the stored config
+        self._values: list[Any] = []
+        self._refs: dict[Any, Ref] = {}
+
+    def function(self, use: Any, *, takes_data: bool) -> Function:
+        if not isinstance(use, str) and not callable(use):
+            raise InputError(f"must name a function, not {use!r}")
+        ref = self._add(use, with_package=True)
+        function = self._values[ref.number]
+        try:
+            parameters = list(inspect.signature(function).parameters.values())
+        except ValueError:
+            raise InputError(f"{name_of(function)} shows no parameters; wrap it in a def") from None
+        if takes_data:
+            if not parameters or parameters[0].name == "rng" or parameters[0].kind > 2:
+                raise InputError(f"the first parameter of {name_of(function)} must take the data")
+            del parameters[0]
+        named = {
+            p.name: p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)
+        }
+        takes_any = any(p.kind == p.VAR_KEYWORD for p in parameters)
+        try:
+            hints = typing.get_type_hints(function, include_extras=True)
+        except (NameError, TypeError):  # annotations that only a type checker can resolve
+            hints = {}
+        about, built_in = summary_line(function), function in builtins().values()
+        return Function(ref, name_of(function), about, named, takes_any, hints, built_in)
+
+    def argument(self, value: Any) -> Any:
+        """Plain data as it is, and anything else as a `Ref`. `file.py:function` is a function."""
+        if isinstance(value, np.generic):
+            return value.item()
+        return value if is_plain(value) and not _names_function(value) else self._add(value)
+
+    def identity(self, argument: Any) -> Any:
+        return self.identities[argument.number] if isinstance(argument, Ref) else argument
+
+    def _add(self, given: Any, with_package: bool = False) -> Ref:
+        key = given if isinstance(given, str) else id(given)
+        if key not in self._refs:
+            value = load_function(given, self.folder) if isinstance(given, str) else given
+            found = fingerprint(value, self.folder, with_package=with_package)
+            self.entries.append(given if isinstance(given, str) else self._pickle(value, found))
+            self.fingerprints.append(found)
+            self.identities.append(_identity(value, found))
+            self._values.append(value)
+            self._refs[key] = Ref(len(self.entries) - 1)
+        return self._refs[key]
+
+    def _pickle(self, value: Any, found: Fingerprint) -> bytes:
+        """By value, so that workers run the code that was fingerprinted, not what is on disk."""
+        current = {name: sys.modules[name] for name in self.session if name in sys.modules}
+        sys.modules.update(self.session)
+        for module in self.session.values():
+            cloudpickle.register_pickle_by_value(module)
+        try:
+            return bytes(cloudpickle.dumps((value, found.mentioned)))
+        except Exception as error:
+            raise InputError(f"{name_of(value)} cannot be sent to the workers: {error}") from None
+        finally:
+            for name, module in self.session.items():
+                cloudpickle.unregister_pickle_by_value(module)
+                del sys.modules[name]
+            sys.modules.update(current)
+
+
+def _identity(value: Any, found: Fingerprint) -> Any:
+    if isinstance(value, np.ndarray) and value.size <= 1000 and is_plain(value.tolist()):
+        return value.tolist()
+    if isinstance(value, partial) and is_plain([value.args, value.keywords]):
+        return [name_of(value), value.args, value.keywords]
+    if hasattr(value, "__name__"):
+        return name_of(value)
+    return f"{name_of(value)} {found.pieces[type(value).__name__]}"
+
+
+def summary_line(function: Callable[..., Any]) -> str:
+    text = inspect.getdoc(function.func if isinstance(function, partial) else function) or ""
+    return " ".join(text.split("\n\n")[0].split())

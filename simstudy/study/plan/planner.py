@@ -1,0 +1,248 @@
+"""From a config to the calls that it asks for."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from os.path import relpath
+from pathlib import Path
+from typing import Any
+
+from simstudy.config.scenarios import Factors, Levels, design, label_of, matches, selection
+from simstudy.config.schema import Config, Generator, Origin, level_problem, load_config
+from simstudy.config.yamlfile import Place
+from simstudy.errors import InputError, suggest
+from simstudy.study.plan.functions import Function, Objects
+from simstudy.study.worker.files import data_file, file_digest
+from simstudy.study.worker.loading import fresh_imports, is_users, users_modules
+from simstudy.study.worker.streams import digest
+from simstudy.study.worker.tasks import Call, Ref, Setup
+
+MAX_SERIES = 1_000_000
+_STREAMS = ("rng", "design_rng")
+
+
+@dataclass
+class Step:
+    """A call, with what determines its results."""
+
+    call: Call
+    identity: str  # digest of the seed, names and arguments; a method's covers its generator's
+    code: str  # an entry of `Plan.code`
+    files: set[str]  # that its arguments and constants name
+
+
+@dataclass
+class Scenario:
+    levels: Levels
+    generator: Step
+    methods: dict[str, Step]
+    nominal: dict[str, float]  # each method's confidence level
+
+
+@dataclass
+class Plan:
+    config: Config
+    origin: Origin
+    factors: Factors
+    scenarios: list[Scenario]
+    code: dict[str, dict[str, str]]  # the pieces of each fingerprint
+    descriptions: dict[str, str]
+    setup: Setup
+
+    def error(self, method: str | None, option: str | None, problem: str) -> InputError:
+        """An error at the line of an option, or else of its factor or its function."""
+        place = ("generator",) if method is None else ("methods", method)
+        spec = self.config.generator if method is None else self.config.methods[method]
+        if option in self.factors and option not in (spec.model_extra or {}):
+            return self.origin.error(("factors", option), problem)
+        return self.origin.error((*place, option) if option else place, problem)
+
+
+@dataclass
+class _Role:
+    """The generator or one method, before the scenarios are known."""
+
+    place: Place
+    function: Function
+    options: dict[str, Any]
+    factors: list[str] = field(default_factory=list)  # that it takes
+    steps: dict[Any, Step] = field(default_factory=dict)
+
+
+def make_plan(
+    source: str | Path | Mapping[str, Any],
+    overrides: Sequence[str] = (),
+    replications: int | None = None,
+) -> Plan:
+    config, origin = load_config(source, overrides, replications)
+    factors, grid = design(config, origin)
+    if (count := len(grid) * len(config.methods)) > MAX_SERIES:
+        problem = f"scenarios times methods is {count:,}, and the limit is {MAX_SERIES:,}"
+        raise origin.error(("methods",), problem)
+    for level in factors.get("level", {}).values():
+        if not isinstance(level, float) or not 0 < level < 1:
+            raise origin.error(("factors", "level"), level_problem(level))
+    objects = Objects(origin.folder, users_modules())
+    with fresh_imports(origin.folder):
+        planner = _Planner(config, origin, factors, objects)
+        loaded = [m for k, m in users_modules().items() if m is not objects.session.get(k)]
+    scenarios = planner.scenarios(grid)
+    files = {Path(str(module.__file__)) for module in loaded if module.__file__}
+    files |= {
+        path for found in objects.fingerprints for path in found.sources if is_users(str(path))
+    }
+    sources = {relpath(path, origin.folder): file_digest(path) for path in sorted(files)}
+    imports = sorted({name for found in objects.fingerprints for name in found.imports})
+    libraries = tuple(sorted({name for found in objects.fingerprints for name in found.libraries}))
+    setup = Setup(origin.folder, objects.entries, imports, sources, config.timeout, libraries)
+    roles = {"": planner.generator, **planner.methods}
+    descriptions = {label: role.function.description for label, role in roles.items()}
+    return Plan(config, origin, factors, scenarios, planner.code, descriptions, setup)
+
+
+class _Planner:
+    def __init__(self, config: Config, origin: Origin, factors: Factors, objects: Objects) -> None:
+        self.config, self.origin, self.factors, self.objects = config, origin, factors, objects
+        self.code: dict[str, dict[str, str]] = {}
+        self._codes: dict[Any, str] = {}
+        self.values: dict[str, dict[Any, Any]] = {}
+        self.generator = self._role(("generator",), config.generator)
+        self.methods = {k: self._role(("methods", k), spec) for k, spec in config.methods.items()}
+        roles = [self.generator, *self.methods.values()]
+        for name, levels in factors.items():
+            place = ("factors", name)
+            free = [role for role in roles if name not in role.options]
+            takers = [role for role in free if name in role.function.parameters]
+            if not takers and self.generator in free and self.generator.function.takes_any:
+                takers = [self.generator] * (name != "level")
+            if not takers:
+                raise origin.error(place, _untaken(name, roles))
+            for role in takers:
+                role.factors.append(name)
+                for value in levels.values():
+                    if problem := role.function.check(name, value):
+                        raise origin.error(place, problem)
+            self.values[name] = {k: self._argument(v, place) for k, v in levels.items()}
+        for role in roles:
+            for name, parameter in role.function.parameters.items():
+                given = name in (*role.options, *role.factors, *_STREAMS, "level")
+                if parameter.default is parameter.empty and not given:
+                    problem = f"{role.function.name} needs `{name}`, as an option or a factor"
+                    raise origin.error(role.place, problem)
+
+    def _argument(self, value: Any, place: Place) -> Any:
+        try:
+            return self.objects.argument(value)
+        except InputError as error:
+            raise self.origin.error(place, str(error)) from None
+
+    def _role(self, place: Place, spec: Generator) -> _Role:
+        try:
+            function = self.objects.function(spec.use, takes_data=place[0] == "methods")
+        except InputError as error:
+            raise self.origin.error((*place, "use"), str(error)) from None
+        options = {}
+        for name, value in (spec.model_extra or {}).items():
+            if name in _STREAMS:
+                problem: str | None = "simstudy gives each call its random stream; remove this"
+            elif name not in function.parameters and not function.takes_any:
+                known = [p for p in function.parameters if p not in _STREAMS]
+                problem = f"{function.name} has no such option. {suggest(name, known)}"
+            elif name == "level" and not (isinstance(value, float) and 0 < value < 1):
+                problem = level_problem(value)
+            else:
+                problem = function.check(name, value)
+            if problem:
+                raise self.origin.error((*place, name), problem)
+            options[name] = self._argument(value, (*place, name))
+        return _Role(place, function, options)
+
+    def scenarios(self, grid: list[Levels]) -> list[Scenario]:
+        only = {
+            label: selection(spec.only or {}, self.factors, ("methods", label, "only"), self.origin)
+            for label, spec in self.config.methods.items()
+        }
+        scenarios = []
+        for levels in grid:
+            generator = self._step(self.generator, levels, None)
+            methods = {
+                label: self._step(role, levels, generator)
+                for label, role in self.methods.items()
+                if matches(levels, only[label])
+            }
+            level = self._level(levels)
+            nominal = {k: step.call.arguments.get("level", level) for k, step in methods.items()}
+            if methods:
+                scenarios.append(Scenario(levels, generator, methods, nominal))
+        for label in self.methods.keys() - {label for s in scenarios for label in s.methods}:
+            raise self.origin.error(("methods", label, "only"), "no scenario has these levels")
+        return scenarios
+
+    def _level(self, levels: Levels) -> Any:
+        return self.values["level"][levels["level"]] if "level" in levels else self.config.level
+
+    def _step(self, role: _Role, levels: Levels, generator: Step | None) -> Step:
+        function, seed = role.function, self.config.seed
+        data = generator.identity if generator else None
+        taken = data, *(levels[name] for name in role.factors)
+        if taken in role.steps:
+            return role.steps[taken]
+        arguments = {name: self.values[name][levels[name]] for name in role.factors} | role.options
+        if "level" in function.parameters:
+            arguments.setdefault("level", self.config.level)
+        shown = {name: self.objects.identity(value) for name, value in arguments.items()}
+        name = self.objects.identity(function.ref)
+        identity = digest(data or seed, name, shown)
+        # Options stay out of a method's stream, so its variants draw the same resamples.
+        stream = digest(data, function.name) if data else identity
+        call = Call(
+            function.ref,
+            arguments,
+            stream if "rng" in function.parameters else None,
+            digest(seed, function.name) if "design_rng" in function.parameters else None,
+        )
+        refs = {"": function.ref} | {
+            k: v for k, v in sorted(arguments.items()) if isinstance(v, Ref)
+        }
+        prints = {name: self.objects.fingerprints[ref.number] for name, ref in refs.items()}
+        form = "" if function.built_in else repr(_form(dict(sorted(arguments.items()))))
+        if (which := (form, *refs.items())) not in self._codes:
+            pieces: dict[str, str] = {"the type or order of an argument": digest(form)[:16]}
+            for name, found in prints.items():
+                pieces |= {k: digest(pieces.get(k), name, v)[:16] for k, v in found.pieces.items()}
+            self._codes[which] = digest(pieces)
+            self.code[self._codes[which]] = pieces
+        files = {file for found in prints.values() for file in found.files}
+        files.update(_files(list(arguments.values()), self.origin.folder))
+        return role.steps.setdefault(taken, Step(call, identity, self._codes[which], files))
+
+
+def _form(value: Any) -> Any:
+    """What a function can tell apart and a digest cannot: 1 from 1.0, and a dict's order."""
+    if isinstance(value, dict):
+        return [(repr(key), _form(item)) for key, item in value.items()]
+    if isinstance(value, list | tuple) and not isinstance(value, Ref):
+        return {i: form for i, item in enumerate(value) if (form := _form(item))}
+    return isinstance(value, float) and value.is_integer()
+
+
+def _files(value: Any, folder: Path) -> list[str]:
+    if isinstance(value, list | dict):
+        items = value.values() if isinstance(value, dict) else value
+        return [file for item in items for file in _files(item, folder)]
+    return [file] if isinstance(value, str) and (file := data_file(value, folder)) else []
+
+
+def _untaken(name: str, roles: list[_Role]) -> str:
+    if any(name in role.options for role in roles):
+        return "it is also given as an option, so nothing takes the factor; remove one of them"
+    known = [p for role in roles for p in role.function.parameters if p not in _STREAMS]
+    return f"no generator or method has a parameter of this name. {suggest(name, known)}"
+
+
+def plain(value: Any) -> Any:
+    """A config's entry as JSON can hold it."""
+    if isinstance(value, Mapping):
+        return {str(label_of(key)): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [plain(item) for item in value]
+    return None if value is None else label_of(value)

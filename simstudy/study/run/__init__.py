@@ -1,0 +1,1 @@
+"""Compute the replications that are asked for, and check them."""

@@ -1,0 +1,71 @@
+"""One replication, in this process, where a debugger can reach it."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from simstudy._util.text import level_text, scenario_text
+from simstudy.errors import InputError, suggest
+from simstudy.store.rows import Rows
+from simstudy.study.plan.planner import Plan, Scenario
+from simstudy.study.worker.collect import Collector, truth_of
+from simstudy.study.worker.loading import fresh_imports
+from simstudy.study.worker.process import load_objects
+from simstudy.study.worker.replicate import bind, clone
+
+
+def find_scenario(plan: Plan, text: str) -> Scenario:
+    """`text` is as in "n=30,errors=t3". It may leave out what is not needed to single one out."""
+    found = plan.scenarios
+    names = "|".join(map(re.escape, plan.factors)) or "(?!)"
+    exact = [scenario for scenario in found if scenario_text(scenario.levels) == text]
+    for part in filter(None, re.split(rf",\s*(?=(?:{names})\s*=)", "" if exact else text)):
+        name, _, label = (piece.strip() for piece in part.partition("="))
+        if name not in plan.factors:
+            raise InputError(
+                f"--scenario: there is no factor {name!r}. {suggest(name, plan.factors)}"
+            )
+        labels = [level_text(level) for level in plan.factors[name]]
+        if label not in labels and (label := label.removesuffix(".0")) not in labels:
+            raise InputError(f"--scenario: {name} has no level {label!r}. {suggest(label, labels)}")
+        found = [scenario for scenario in found if level_text(scenario.levels[name]) == label]
+    if len(found := exact or found) != 1:
+        example = scenario_text((found or plan.scenarios)[0].levels)
+        raise InputError(f"--scenario matches {len(found)} scenarios. Name one, as in {example}")
+    return found[0]
+
+
+def replay(
+    plan: Plan, scenario: Scenario, replication: int, method: str | None
+) -> Iterator[tuple[str, Rows | Exception]]:
+    """Each method's label with its rows, or with what it (or the generator) raised."""
+    labels = list(scenario.methods)
+    if method is not None:
+        variant_of = [label for label in labels if method.startswith(f"{label}-")]
+        if method not in labels and not variant_of:
+            raise InputError(f"this scenario has no method {method!r}. {suggest(method, labels)}")
+        labels = [method] if method in labels else [max(variant_of, key=len)]
+    if replication < 1:
+        raise InputError("--replication counts from 1")
+    with fresh_imports(plan.origin.folder):
+        objects = load_objects(plan.setup)
+        with threadpool_limits(1):
+            try:
+                sample: Any = bind(scenario.generator.call, objects)(replication)
+                truth = truth_of(sample)
+            except Exception as error:
+                yield "The generator", error
+                return
+            for label in labels:
+                collector = Collector()
+                try:
+                    result = bind(scenario.methods[label].call, objects)(
+                        replication, clone(sample.data)
+                    )
+                    collector.add(replication, result, truth, "")
+                except Exception as error:
+                    yield label, error
+                else:
+                    yield label, collector.rows(label, replication, replication + 1)

@@ -1,0 +1,56 @@
+"""What functions return, and slips in a config that is a dict."""
+
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from scipy import stats
+
+import simstudy
+from simstudy import Estimate, InputError, Sample
+
+
+def run(methods, **more):
+    config = {"seed": 1, "replications": 3, "methods": methods, "report": {"figures": []}}
+    generator = {"generator": lambda n=0: Sample(n, {"x": 1, "z": 5})}
+    return simstudy.run(config | generator | more, jobs=1, quiet=True)
+
+
+def test_a_series_goes_by_its_labels(project):
+    values = pd.Series({"z": 5.0, "x": 1.0})
+    methods = {"A": lambda _: Estimate(values, names=["x", "z"]), "B": lambda _: Estimate(values)}
+    summary = run(methods, factors={"n": pd.Series([5, 6])}).summary()
+    assert summary.bias.tolist() == [0] * 8
+
+
+def test_names_that_miss_the_truths_are_pointed_out(project):
+    methods = {"A": lambda _: Estimate([0, 1], names=["const", "x"])}
+    assert run(methods).caveats == ["The generator gives no truth for const."]
+    assert "No method estimates z" in run(methods, estimands=["x", "z"]).caveats[0]
+
+
+def test_clashing_and_nameless_labels(project):
+    methods = {
+        "A": lambda _: {"b": Estimate(1, names="x")},
+        "A-b": lambda _: Estimate(2, names="x"),
+    }
+    with pytest.raises(InputError, match="both give results called A-b"):
+        run(methods)
+    with pytest.raises(InputError, match="give a mapping of labels"):
+        run(methods, factors={"n": [stats.norm(), stats.t(3)]})
+
+
+def test_a_script_that_runs_itself_is_told_to_guard_the_call(means):
+    means.edit("mine.py", "Z = 1.96", "Z = 1.96\nimport simstudy\nsimstudy.run('study.yaml')")
+    done = subprocess.run([sys.executable, "mine.py"], capture_output=True, text=True)
+    assert "put the call of simstudy.run under" in done.stderr
+    assert "RecursionError" not in done.stderr
+
+
+def test_loading_a_built_in_counts_against_no_timeout():
+    from simstudy.study.plan.planner import make_plan
+
+    methods = {"B": {"use": "bootstrap", "statistic": "mean"}}
+    config = {"seed": 1, "replications": 1, "generator": {"use": "iid", "n": 5}, "methods": methods}
+    assert "simstudy.resampling.general" in make_plan(config).setup.imports
