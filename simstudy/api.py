@@ -35,9 +35,10 @@ def run(
     """
     from simstudy.config.layout import FILES
     from simstudy.store.parts import DamagedPartError
+    from simstudy.store.reader import Store
     from simstudy.store.writer import set_aside
     from simstudy.study.plan.planner import make_plan
-    from simstudy.study.run.engine import Options, run_plan
+    from simstudy.study.run.engine import Options, running
 
     if jobs is not None and not (isinstance(jobs, Integral) and (jobs >= 1 or jobs == -1)):
         raise OptionError("jobs", f"must be at least 1, or -1 for all cores, not {jobs!r}")
@@ -50,8 +51,14 @@ def run(
     with locked(folder):
         while True:
             try:
-                store = run_plan(plan, folder, options, _worst_errors, say)
-                return _report(folder, store)
+                with running(plan, folder, options, say) as engine:
+                    if isinstance(asked := plan.config.replications, int):
+                        engine.execute(dict.fromkeys(range(len(plan.scenarios)), asked))
+                    else:
+                        from simstudy.control.precision import run_to_precision
+
+                        run_to_precision(engine, asked)
+                return _report(folder, Store(engine.study, engine.writer.parts))
             except DamagedPartError as error:  # damage to its data shows only when that is read
                 say(set_aside(error.path))
 
@@ -71,12 +78,6 @@ def load(folder: str | Path) -> "Results":
     from simstudy.store.reader import Store
 
     return Results(Path(folder), Store.open(Path(folder)))
-
-
-def _worst_errors(store: Any, measure: str) -> dict[int, float]:
-    from simstudy.measures.summary import worst_errors
-
-    return worst_errors(store, measure)
 
 
 def _say(line: str) -> None:

@@ -1,18 +1,15 @@
 """Run what a plan asks for and the store lacks."""
 
-import math
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from simstudy.config.schema import Precision
-from simstudy.control.precision import WorstErrors, first_look, next_look
 from simstudy.errors import InputError, RunError
 from simstudy.store import ranges
 from simstudy.store.block import FAILED, batches
@@ -39,30 +36,30 @@ class Options:
     progress: bool = True
 
 
-def run_plan(
-    plan: Plan, folder: Path, options: Options, worst: WorstErrors, say: Callable[[str], None]
-) -> Store:
-    """Call this with the folder locked."""
-    run = _Run(plan, folder, options, say)
+@contextmanager
+def running(
+    plan: Plan, folder: Path, options: Options, say: Callable[[str], None]
+) -> Iterator["Engine"]:
+    """An engine whose work is stored when the block ends. Call this with the folder locked."""
+    engine = Engine(plan, folder, options, say)
     began = time.monotonic()
-    with ExitStack() as run.stack:
+    with ExitStack() as engine.stack:
         try:
-            run.finish(worst)
+            yield engine
         except (KeyboardInterrupt, RunError):
-            run.stack.close()
-            if run.committed:
+            engine.stack.close()
+            if engine.committed:
                 with suppress(RunError):  # the disk may be what failed
-                    run.writer.save()
+                    engine.writer.save()
             raise
-    store = run.conclude()
-    if run.calls:
-        say(f"Ran {run.calls:,} method calls in {time.monotonic() - began:.1f} s.")
+    engine.conclude()
+    if engine.calls:
+        say(f"Ran {engine.calls:,} method calls in {time.monotonic() - began:.1f} s.")
     else:
         say("Nothing to compute: every replication is already stored.")
-    return store
 
 
-class _Run:
+class Engine:
     stack: ExitStack
 
     def __init__(
@@ -71,7 +68,7 @@ class _Run:
         self.plan, self.options, self.say = plan, options, say
         self.writer = Writer(folder, library_versions(*plan.setup.libraries), say)
         self.ledger = Ledger(plan, self.writer.manifest, self.writer.done, options.keep_results)
-        self.study = study_view(plan, self.ledger.keys, first_look(plan.config.replications))
+        self.study = study_view(plan, self.ledger.keys, 0)
         self.study.provenance = provenance(plan.origin.folder, self.writer.versions)
         self.costs, self.progress = schedule.Costs(), Progress()
         self.backend: Any = None
@@ -83,31 +80,17 @@ class _Run:
         for line in self.ledger.changes():
             say(line)
 
-    def finish(self, worst: WorstErrors) -> None:
-        target = self.plan.config.replications
-        open_ = list(range(len(self.study.scenarios)))
-        while open_:
-            self._compute(self._missing(open_))
-            if not isinstance(target, Precision):
-                break
-            self.writer.save()
-            errors = worst(self._store(open_), target.measure)
-            if not any(map(math.isfinite, errors.values())) and len(open_) == len(
-                self.study.scenarios
-            ):
-                problem = f"no method gives what `{target.measure}` needs; choose another measure"
-                raise self.plan.origin.error(("replications",), problem)
-            looked, open_ = open_, []
-            for position, index in enumerate(looked):
-                scenario, error = self.study.scenarios[index], errors.get(position, math.nan)
-                if (
-                    more := next_look(scenario.replications, error, target)
-                ) > scenario.replications:
-                    scenario.replications = more
-                    open_.append(index)
-                elif not error <= target.mcse:
-                    self.study.provenance.setdefault("short_of_target", []).append(index)
-            self.writer.changed = True
+    def execute(self, requests: dict[int, int]) -> None:
+        """See that each scenario, by its position, has the given number of replications."""
+        for index, replications in requests.items():
+            self.study.scenarios[index].replications = replications
+        self.writer.changed = True
+        self._compute(self._missing(list(requests)))
+
+    def stored(self, indices: list[int]) -> Store:
+        """All that has been computed so far for some scenarios."""
+        self.writer.save()
+        return self._store(indices)
 
     def _store(self, indices: list[int]) -> Store:
         scenarios = [self.study.scenarios[index] for index in indices]
@@ -201,13 +184,12 @@ class _Run:
             if self.backend is not None:
                 self.writer.save_manifest()
 
-    def conclude(self) -> Store:
+    def conclude(self) -> None:
         self.writer.changed = False
         self.writer.save()
         _tally(self.study, self.writer, self.ledger.labels)
         self.writer.changed = True
         self.writer.save()
-        return Store(self.study, self.writer.parts)
 
 
 def _failures(store: Store) -> dict[str, list[Range]]:
