@@ -24,7 +24,7 @@ def new(
     ] = None,
 ) -> None:
     """Write a starter study that runs."""
-    from simstudy.config.schema import SHIPPED, shipped_studies
+    from simstudy.config.load import SHIPPED, shipped_studies
 
     config = Path(f"{name.removesuffix('.yaml')}.yaml")
     if not re.fullmatch(r"\w[\w.-]*", config.stem):
@@ -69,7 +69,7 @@ def list_() -> None:
     import inspect
     import textwrap
 
-    from simstudy.config.schema import load_config, shipped_studies
+    from simstudy.config.load import load_config, shipped_studies
     from simstudy.study.plan.functions import summary_line
     from simstudy.study.worker.loading import builtins
 

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from simstudy.config.layout import MEASURES
-from simstudy.config.schema import Config, Origin, Selector
+from simstudy.config.load import Origin
+from simstudy.config.schema import Config, Selector
 from simstudy.config.yamlfile import Place
 from simstudy.errors import suggest
 from simstudy.store.manifest import Level

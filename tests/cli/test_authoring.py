@@ -6,7 +6,7 @@ import jsonschema
 import pytest
 
 from simstudy import catalog
-from simstudy.config.schema import shipped_studies
+from simstudy.config.load import shipped_studies
 from simstudy.config.yamlfile import read_yaml
 
 

@@ -16,7 +16,7 @@ import cloudpickle
 import numpy as np
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
-from simstudy.config.schema import type_problem
+from simstudy.config.load import type_problem
 from simstudy.errors import InputError
 from simstudy.study.plan.fingerprint import Fingerprint, fingerprint
 from simstudy.study.worker.loading import builtins, load_function

@@ -6,8 +6,9 @@ from os.path import relpath
 from pathlib import Path
 from typing import Any
 
+from simstudy.config.load import Origin, level_problem, load_config
 from simstudy.config.scenarios import Factors, Levels, design, label_of, matches, selection
-from simstudy.config.schema import Config, Generator, Origin, level_problem, load_config
+from simstudy.config.schema import Config, Generator
 from simstudy.config.yamlfile import Place
 from simstudy.errors import InputError, suggest
 from simstudy.study.plan.functions import Function, Objects

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from simstudy.config.layout import Layout
-from simstudy.config.schema import Origin, validate
+from simstudy.config.load import Origin, validate
 from simstudy.errors import InputError
 from simstudy.store.manifest import Entry, Scenario, Study
 from simstudy.study.plan.planner import Plan, plain
