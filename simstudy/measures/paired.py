@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from simstudy.errors import OptionError, suggest
-from simstudy.measures.draws import Draws, Mean
-from simstudy.measures.summary import Reader, keys_of
+from simstudy.measures.replications import Measurement, Replications
+from simstudy.measures.summary import ReplicationReader, keys_of
 from simstudy.store.block import ABSENT, FAILED, Cell, batches
 
 _COLUMNS = ("truth", "estimate", "lower", "upper")
@@ -20,7 +20,7 @@ TITLES = {
 }
 
 
-def compare(reader: Reader, reference: str) -> pd.DataFrame:
+def compare(reader: ReplicationReader, reference: str) -> pd.DataFrame:
     source = reader.source
     references = {(c.scenario, c.estimand): c for c in source.cells if c.method == reference}
     if not references:
@@ -37,13 +37,15 @@ def compare(reader: Reader, reference: str) -> pd.DataFrame:
 
 
 @np.errstate(all="ignore")
-def _compare(reader: Reader, cells: Sequence[Cell], references: Sequence[Cell]) -> dict[str, Any]:
-    own, other = reader.draws(cells, _COLUMNS), reader.draws(references, _COLUMNS)
+def _compare(
+    reader: ReplicationReader, cells: Sequence[Cell], references: Sequence[Cell]
+) -> dict[str, Any]:
+    own, other = reader.read(cells, _COLUMNS), reader.read(references, _COLUMNS)
     both = own.part = other.part = slice(min(own.use.shape[1], other.use.shape[1]))
     states = own.block.state[:, both], other.block.state[:, both]
     attempted = (states[0] != ABSENT) & (states[1] != ABSENT)
     failed = attempted & ((states[0] == FAILED) | (states[1] == FAILED))
-    pairs = Draws(
+    pairs = Replications(
         own.block, own.use[:, both] & other.use[:, both], own.level, other=other, part=both
     )
 
@@ -51,12 +53,12 @@ def _compare(reader: Reader, cells: Sequence[Cell], references: Sequence[Cell]) 
     if reader.failures == "miss":
         covering.use |= failed & covering.use.any(axis=1, keepdims=True)
     means = {
-        "coverage_difference": covering.mean(lambda d: _covers(d) - _covers(d.reference)),
+        "coverage_difference": covering.mean(lambda r: _covers(r) - _covers(r.reference)),
         "width_difference": pairs.having("lower", "upper").mean(
-            lambda d: d.width - d.reference.width
+            lambda r: r.width - r.reference.width
         ),
         "mse_difference": pairs.having("estimate", "truth").mean(
-            lambda d: d.error**2 - d.reference.error**2
+            lambda r: r.error**2 - r.reference.error**2
         ),
         "precision_gain": _precision_gain(pairs.having("estimate")),
     }
@@ -66,18 +68,18 @@ def _compare(reader: Reader, cells: Sequence[Cell], references: Sequence[Cell]) 
     return columns
 
 
-def _covers(draws: Draws) -> Any:
-    return (draws.covers() & draws.use[:, draws.part]).astype(float)
+def _covers(replications: Replications) -> Any:
+    return (replications.covers() & replications.use[:, replications.part]).astype(float)
 
 
-def _precision_gain(pairs: Draws) -> Mean:
+def _precision_gain(pairs: Replications) -> Measurement:
     """The reference's variance over the method's, less 1."""
-    own, other = pairs.mean(lambda d: d.deviation), pairs.mean(lambda d: d.reference.deviation)
+    own, other = pairs.mean(lambda r: r.deviation), pairs.mean(lambda r: r.reference.deviation)
     ratio = other.variance / own.variance
     influence = pairs.mean(
-        lambda d: (
-            (d.reference.deviation - other.value) ** 2 / other.variance
-            - (d.deviation - own.value) ** 2 / own.variance
+        lambda r: (
+            (r.reference.deviation - other.value) ** 2 / other.variance
+            - (r.deviation - own.value) ** 2 / own.variance
         )
     )
-    return Mean(ratio - 1, ratio * influence.mcse, own.n)
+    return Measurement(ratio - 1, ratio * influence.mcse, own.n)

@@ -9,86 +9,94 @@ from collections.abc import Callable
 import numpy as np
 
 from simstudy._util.arrays import Floats
-from simstudy.measures.draws import Draws, Mean
+from simstudy.measures.replications import Measurement, Replications
 
 Z95 = 1.959963984540054
 _POINT, _INTERVAL = ("estimate", "truth"), ("lower", "upper", "truth")
 
 
-def coverage(draws: Draws) -> Mean:
-    return draws.having(*_INTERVAL).share(Draws.covers)
+def coverage(replications: Replications) -> Measurement:
+    return replications.having(*_INTERVAL).share(Replications.covers)
 
 
-def width(draws: Draws) -> Mean:
-    return draws.having("lower", "upper").mean(lambda d: d.width)
+def width(replications: Replications) -> Measurement:
+    return replications.having("lower", "upper").mean(lambda r: r.width)
 
 
-def bias(draws: Draws) -> Mean:
-    return draws.having(*_POINT).mean(lambda d: d.error)
+def bias(replications: Replications) -> Measurement:
+    return replications.having(*_POINT).mean(lambda r: r.error)
 
 
-def relative_bias(draws: Draws) -> Mean:
-    return draws.having(*_POINT).mean(lambda d: d.error / np.where(d["truth"], d["truth"], np.nan))
+def relative_bias(replications: Replications) -> Measurement:
+    return replications.having(*_POINT).mean(
+        lambda r: r.error / np.where(r["truth"], r["truth"], np.nan)
+    )
 
 
-def empirical_se(draws: Draws) -> Mean:
-    draws = draws.having("estimate")
-    first = draws.mean(lambda d: d.deviation)
-    second = draws.mean(lambda d: (d.deviation - first.value) ** 2)
+def empirical_se(replications: Replications) -> Measurement:
+    replications = replications.having("estimate")
+    first = replications.mean(lambda r: r.deviation)
+    second = replications.mean(lambda r: (r.deviation - first.value) ** 2)
     n, variance = first.n, first.variance
     # The exact variance of a sample variance, (mu4 - sigma^4 (n - 3) / (n - 1)) / n.
-    return _root(Mean(variance, np.sqrt(second.mcse**2 + 2 * variance**2 / (n * (n - 1))), n))
+    return _root(
+        Measurement(variance, np.sqrt(second.mcse**2 + 2 * variance**2 / (n * (n - 1))), n)
+    )
 
 
-def mse(draws: Draws) -> Mean:
-    return draws.having(*_POINT).mean(lambda d: d.error**2)
+def mse(replications: Replications) -> Measurement:
+    return replications.having(*_POINT).mean(lambda r: r.error**2)
 
 
-def rmse(draws: Draws) -> Mean:
-    return _root(mse(draws))
+def rmse(replications: Replications) -> Measurement:
+    return _root(mse(replications))
 
 
-def model_se(draws: Draws) -> Mean:
-    return _root(draws.having("se").mean(lambda d: d["se"] ** 2))
+def model_se(replications: Replications) -> Measurement:
+    return _root(replications.having("se").mean(lambda r: r["se"] ** 2))
 
 
-def model_se_error(draws: Draws) -> Mean:
+def model_se_error(replications: Replications) -> Measurement:
     """model_se / empirical_se - 1. The two are correlated, and the standard error allows for it."""
-    draws = draws.having("estimate", "se")
-    model, first = draws.mean(lambda d: d["se"] ** 2), draws.mean(lambda d: d.deviation)
+    replications = replications.having("estimate", "se")
+    model, first = (
+        replications.mean(lambda r: r["se"] ** 2),
+        replications.mean(lambda r: r.deviation),
+    )
     ratio = np.sqrt(model.value / first.variance)
-    influence = draws.mean(
-        lambda d: d["se"] ** 2 / model.value - (d.deviation - first.value) ** 2 / first.variance
+    influence = replications.mean(
+        lambda r: r["se"] ** 2 / model.value - (r.deviation - first.value) ** 2 / first.variance
     )
-    return Mean(ratio - 1, ratio * influence.mcse / 2, first.n)
+    return Measurement(ratio - 1, ratio * influence.mcse / 2, first.n)
 
 
-def bias_eliminated_coverage(draws: Draws) -> Mean:
+def bias_eliminated_coverage(replications: Replications) -> Measurement:
     """Coverage of the estimates' own mean. Its error includes that of the mean."""
-    draws = draws.having("estimate", *_INTERVAL)
-    shift = draws.mean(lambda d: d.error)
+    replications = replications.having("estimate", *_INTERVAL)
+    shift = replications.mean(lambda r: r.error)
     step = 2 * shift.mcse
-    above, below = (draws.share(lambda d, s=s: d.covers(shift.value + s)) for s in (step, -step))  # type: ignore[misc]
+    above = replications.share(lambda r: r.covers(shift.value + step))
+    below = replications.share(lambda r: r.covers(shift.value - step))
     slope = np.nan_to_num((above.value - below.value) / (2 * step))
-    return draws.mean(lambda d: d.covers(shift.value) + slope * (d.error - shift.value))._replace(
-        value=draws.share(lambda d: d.covers(shift.value)).value
-    )
+    return replications.mean(
+        lambda r: r.covers(shift.value) + slope * (r.error - shift.value)
+    )._replace(value=replications.share(lambda r: r.covers(shift.value)).value)
 
 
-def miss_left(draws: Draws) -> Mean:
+def miss_left(replications: Replications) -> Measurement:
     """The interval lies wholly to the left of the truth."""
-    return draws.having(*_INTERVAL).share(lambda d: d["upper"] < d["truth"])
+    return replications.having(*_INTERVAL).share(lambda r: r["upper"] < r["truth"])
 
 
-def miss_right(draws: Draws) -> Mean:
-    return draws.having(*_INTERVAL).share(lambda d: d["lower"] > d["truth"])
+def miss_right(replications: Replications) -> Measurement:
+    return replications.having(*_INTERVAL).share(lambda r: r["lower"] > r["truth"])
 
 
-def median_width(draws: Draws) -> Mean:
+def median_width(replications: Replications) -> Measurement:
     """The standard error is McKean and Schrader's (1984), from two order statistics."""
-    use = draws.having("lower", "upper").use
+    use = replications.having("lower", "upper").use
     n = use.sum(axis=1, keepdims=True).astype(float)
-    ordered = draws.width
+    ordered = replications.width
     ordered[~use] = np.nan
     ordered.sort(axis=1)
 
@@ -97,42 +105,44 @@ def median_width(draws: Draws) -> Mean:
 
     low = np.maximum(np.round((n - 1) / 2 - Z95 * np.sqrt(n) / 2), 0)
     mcse = (at(n - 1 - low) - at(low)) / (n - 1 - 2 * low) * np.sqrt(n) / 2
-    return Mean((at((n - 1) // 2) + at(n // 2)) / 2, mcse, n)
+    return Measurement((at((n - 1) // 2) + at(n // 2)) / 2, mcse, n)
 
 
-def interval_score(draws: Draws) -> Mean:
+def interval_score(replications: Replications) -> Measurement:
     """Width, plus 2 / alpha times the distance of a miss (Gneiting and Raftery 2007)."""
 
-    def score(d: Draws) -> Floats:
-        miss = np.maximum(np.maximum(d["lower"] - d["truth"], d["truth"] - d["upper"]), 0)
-        return d.width + 2 / (1 - d.level) * miss
+    def score(r: Replications) -> Floats:
+        miss = np.maximum(np.maximum(r["lower"] - r["truth"], r["truth"] - r["upper"]), 0)
+        return r.width + 2 / (1 - r.level) * miss
 
-    return draws.having(*_INTERVAL).mean(score)
+    return replications.having(*_INTERVAL).mean(score)
 
 
-def rejection(draws: Draws) -> Mean:
+def rejection(replications: Replications) -> Measurement:
     """From p-values, at 1 - level; for a method without them, the interval excludes `null`."""
-    tested = draws.having("p_value").share(lambda d: d["p_value"] <= np.round(1 - d.level, 12))
-    excluded = draws.having("lower", "upper").share(
-        lambda d: (d["lower"] > d.null) | (d["upper"] < d.null)
+    tested = replications.having("p_value").share(
+        lambda r: r["p_value"] <= np.round(1 - r.level, 12)
     )
-    return Mean(*np.where(tested.n > 0, tested, excluded))
+    excluded = replications.having("lower", "upper").share(
+        lambda r: (r["lower"] > r.null) | (r["upper"] < r.null)
+    )
+    return Measurement(*np.where(tested.n > 0, tested, excluded))
 
 
-def _root(mean: Mean) -> Mean:
+def _root(mean: Measurement) -> Measurement:
     value = np.sqrt(mean.value)
-    return Mean(value, np.where(mean.mcse == 0, 0, mean.mcse / (2 * value)), mean.n)
+    return Measurement(value, np.where(mean.mcse == 0, 0, mean.mcse / (2 * value)), mean.n)
 
 
-def with_misses(share: Mean, failures: Floats) -> Mean:
+def with_misses(share: Measurement, failures: Floats) -> Measurement:
     """A coverage in which each failure is one more miss."""
     n = share.n + failures
     kept, value = share.n / n, np.where(share.n > 0, share.value, 0)
     variance = np.where(share.n > 0, kept * share.mcse, 0) ** 2 + value**2 * kept * (1 - kept) / n
-    return Mean(kept * value, np.sqrt(variance), n)
+    return Measurement(kept * value, np.sqrt(variance), n)
 
 
-FUNCTIONS: dict[str, Callable[[Draws], Mean]] = {
+FUNCTIONS: dict[str, Callable[[Replications], Measurement]] = {
     function.__name__: function
     for function in (
         *(coverage, width, bias, relative_bias, empirical_se, mse, rmse, model_se, model_se_error),

@@ -11,7 +11,7 @@ from simstudy._util.binomial import wilson_interval
 from simstudy.config.layout import Failures
 from simstudy.errors import InputError, OptionError, suggest
 from simstudy.measures import registry as measures
-from simstudy.measures.draws import Draws
+from simstudy.measures.replications import Replications
 from simstudy.store.block import ABSENT, FAILED, FLAGGED, Cell, Source, batches
 from simstudy.store.rows import VALUES
 
@@ -26,28 +26,28 @@ def keys_of(source: Source, cells: Sequence[Cell]) -> pd.DataFrame:
     return pd.DataFrame(levels | names)
 
 
-class Reader:
-    """Reads cells as `Draws`, under one way of treating failures."""
+class ReplicationReader:
+    """Reads cells as `Replications`, under one way of treating failures."""
 
     def __init__(self, source: Source, failures: Failures = "own", null: float = 0.0) -> None:
         if failures not in (known := get_args(Failures)):
             raise OptionError("failures", f"{failures!r} is unknown. {suggest(failures, known)}")
         self.source, self.failures, self.null = source, failures, null
-        self.rivals: dict[tuple[int, str], list[Cell]] = {}
+        self._all_methods: dict[tuple[int, str], list[Cell]] = {}
         for cell in source.cells:
-            self.rivals.setdefault((cell.scenario, cell.estimand), []).append(cell)
+            self._all_methods.setdefault((cell.scenario, cell.estimand), []).append(cell)
 
-    def draws(self, cells: Sequence[Cell], columns: Sequence[str] = VALUES) -> Draws:
+    def read(self, cells: Sequence[Cell], columns: Sequence[str] = VALUES) -> Replications:
         block = self.source.read(cells, columns)
         use = block.ok
         if self.failures == "complete":
             use &= self._complete(cells, use.shape[1])
-        return Draws(block, use, np.array([[cell.level] for cell in cells]), self.null)
+        return Replications(block, use, np.array([[cell.level] for cell in cells]), self.null)
 
     def _complete(self, cells: Sequence[Cell], length: int) -> Bools:
         groups = {key: i for i, key in enumerate({(c.scenario, c.estimand): 0 for c in cells})}
         complete = np.ones((len(groups), length), bool)
-        for batch in batches([cell for key in groups for cell in self.rivals[key]]):
+        for batch in batches([cell for key in groups for cell in self._all_methods[key]]):
             for cell, ok in zip(batch, self.source.read(batch, ()).ok[:, :length], strict=True):
                 row = complete[groups[cell.scenario, cell.estimand]]
                 row[: len(ok)] &= ok
@@ -55,7 +55,9 @@ class Reader:
         return complete[[groups[cell.scenario, cell.estimand] for cell in cells]]
 
 
-def summarise(reader: Reader, own: Mapping[str, UserMeasure] | None = None) -> pd.DataFrame:
+def summary_frame(
+    reader: ReplicationReader, own: Mapping[str, UserMeasure] | None = None
+) -> pd.DataFrame:
     source, own = reader.source, own or {}
     if not source.cells:
         raise InputError("there are no replications to summarise yet")
@@ -86,13 +88,13 @@ def sample_sizes(summary: pd.DataFrame, name: str, failures: Failures) -> "pd.Se
 
 @np.errstate(all="ignore")  # a measure that cannot be computed is NaN
 def _measure(
-    reader: Reader, cells: Sequence[Cell], own: Mapping[str, UserMeasure]
+    reader: ReplicationReader, cells: Sequence[Cell], own: Mapping[str, UserMeasure]
 ) -> dict[str, Any]:
-    draws = reader.draws(cells)
-    state = draws.block.state
+    replications = reader.read(cells)
+    state = replications.block.state
     failures = (state == FAILED).sum(axis=1, keepdims=True)
     columns: dict[str, Any] = {"replications": (state != ABSENT).sum(axis=1), "failures": failures}
-    means = {name: function(draws) for name, function in measures.FUNCTIONS.items()}
+    means = {name: function(replications) for name, function in measures.FUNCTIONS.items()}
     if reader.failures == "miss":
         for name in measures.COVERAGES:
             means[name] = measures.with_misses(means[name], failures)
@@ -101,25 +103,27 @@ def _measure(
     for name, function in own.items():
         if name in columns:
             raise OptionError("measures", f"`{name}` is a column of the summary; rename it")
-        pairs = [_apply(function, draws, row) for row in range(len(cells))]
+        pairs = [_apply(function, replications, row) for row in range(len(cells))]
         columns[name], columns[f"{name}_mcse"] = np.array(pairs, float).T
     columns["coverage_lower"], columns["coverage_upper"] = wilson_interval(
         means["coverage"].value, means["coverage"].n
     )
-    columns["nominal"] = draws.level
-    columns["infinite"] = (draws.use & (np.isinf(draws["lower"]) | np.isinf(draws["upper"]))).sum(1)
+    columns["nominal"] = replications.level
+    columns["infinite"] = (
+        replications.use & (np.isinf(replications["lower"]) | np.isinf(replications["upper"]))
+    ).sum(1)
     columns["flagged"] = (state == FLAGGED).sum(axis=1)
-    columns["used"] = used = draws.use.sum(axis=1)
+    columns["used"] = used = replications.use.sum(axis=1)
     for name in ("se", "p_value"):  # where a cell has any
-        given = draws.having(name).use.sum(axis=1)
+        given = replications.having(name).use.sum(axis=1)
         columns[f"missing_{name}"] = np.where(given > 0, used - given, 0)
     return columns
 
 
-def _apply(function: UserMeasure, draws: Draws, row: int) -> tuple[float, float]:
+def _apply(function: UserMeasure, replications: Replications, row: int) -> tuple[float, float]:
     """A user's measure. Without a standard error of its own, it gets one from 20 batches."""
-    use = draws.use[row]
-    frame = pd.DataFrame({name: draws[name][row, use] for name in VALUES})
+    use = replications.use[row]
+    frame = pd.DataFrame({name: replications[name][row, use] for name in VALUES})
     if frame.empty:
         return np.nan, np.nan
     if isinstance(value := function(frame), tuple):
@@ -133,10 +137,10 @@ def _apply(function: UserMeasure, draws: Draws, row: int) -> tuple[float, float]
 @np.errstate(all="ignore")
 def worst_errors(source: Source, measure: str) -> dict[int, float]:
     """The largest Monte Carlo standard error of a measure in each scenario."""
-    reader = Reader(source)
+    reader = ReplicationReader(source)
     worst: dict[int, float] = {}
     for cells in batches(source.cells):
-        mean = measures.FUNCTIONS[measure](reader.draws(cells))
+        mean = measures.FUNCTIONS[measure](reader.read(cells))
         errors = mean.mcse
         if measure in measures.SHARES:  # a share of 0 or 1 so far is not known exactly
             pulled = (mean.value * mean.n + 2) / (mean.n + 4)

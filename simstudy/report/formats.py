@@ -25,7 +25,7 @@ _TEXT_IN_OT1 = re.compile("[ -~\u2013\u2014\u2018\u2019\u201c\u201d¡¿£§°±�
 _ACCENTS_IN_OT1 = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
 
 
-def thinned(table: Table) -> Iterator[tuple[bool, list[str]]]:
+def without_repeated_labels(table: Table) -> Iterator[tuple[bool, list[str]]]:
     """Rows with repeated labels left blank, and whether each starts a group of the first."""
     before: list[str] = []
     for row in table.rows:
@@ -38,7 +38,8 @@ def thinned(table: Table) -> Iterator[tuple[bool, list[str]]]:
 
 def terminal(table: Table) -> str:
     rows = [
-        [printable(text) for text in row] for row in [table.header, *(r for _, r in thinned(table))]
+        [printable(text) for text in row]
+        for row in [table.header, *(r for _, r in without_repeated_labels(table))]
     ]
     for column in range(table.labels, len(table.header)):
         if any(f"{MARK} (" in row[column] for row in rows[1:]):  # keep the brackets in line
@@ -119,7 +120,7 @@ def latex(table: Table, titled: bool = False) -> str:
 
     lines += across([table.title] * titled, "small")
     lines += [r"\toprule", line(table.header, len(table.header)), r"\midrule"]
-    for starts_group, row in thinned(table):
+    for starts_group, row in without_repeated_labels(table):
         lines += [r"\addlinespace"] * starts_group + [line(row, table.labels)]
     lines += [r"\bottomrule", *across(table.notes, "footnotesize")]
     return "\n".join([*lines, r"\end{tabular}"]) + "\n"

@@ -21,7 +21,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.globals["thinned"] = formats.thinned
+_TEMPLATES.globals["without_repeated_labels"] = formats.without_repeated_labels
 
 
 def render(

@@ -12,7 +12,7 @@ from simstudy.config.layout import FIGURES, Failures, Layout
 from simstudy.errors import InputError, OptionError, suggest
 from simstudy.measures import paired, published
 from simstudy.measures.frame import FrameSource, to_frame
-from simstudy.measures.summary import Reader, UserMeasure, summarise
+from simstudy.measures.summary import ReplicationReader, UserMeasure, summary_frame
 from simstudy.report import figures, formats, messages, page, tables
 from simstudy.store.reader import Store
 
@@ -33,8 +33,10 @@ def summarize(
     if not 0 < level < 1:
         raise OptionError("level", f"must be between 0 and 1, such as 0.95, not {level}")
     source = FrameSource(frame, level, paired=reference is not None or failures == "complete")
-    reader = Reader(source, failures, null)
-    return summarise(reader, measures) if reference is None else paired.compare(reader, reference)
+    reader = ReplicationReader(source, failures, null)
+    return (
+        summary_frame(reader, measures) if reference is None else paired.compare(reader, reference)
+    )
 
 
 class Results:
@@ -55,7 +57,7 @@ class Results:
         """Each measure beside its Monte Carlo standard error. `measures` adds your own."""
         if failures is None and measures is None:
             return self._summary.copy()
-        return summarise(self.reader(failures), measures)
+        return summary_frame(self.reader(failures), measures)
 
     def compare(
         self, reference: str | None = None, *, failures: Failures | None = None
@@ -83,12 +85,12 @@ class Results:
             for method, entry in scenario.methods.items()
         )
 
-    def reader(self, failures: Failures | None = None) -> Reader:
-        return Reader(self.store, failures or self.layout.failures, self.layout.null)
+    def reader(self, failures: Failures | None = None) -> ReplicationReader:
+        return ReplicationReader(self.store, failures or self.layout.failures, self.layout.null)
 
     @cached_property
     def _summary(self) -> pd.DataFrame:
-        return summarise(self.reader())
+        return summary_frame(self.reader())
 
     @cached_property
     def pivot(self) -> tables.Pivot:

@@ -8,7 +8,7 @@ from scipy import stats
 
 from simstudy import InputError, summarize
 from simstudy.config.layout import MEASURES
-from simstudy.measures import draws, paired
+from simstudy.measures import paired
 from simstudy.store import block
 
 
@@ -64,7 +64,7 @@ def test_measures_by_their_definitions(seed, count):
         studies(rng, 1, count, skewed).query("method == 'B'").drop(columns=["study", "replication"])
     )
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(draws, "_SLICE", 1)
+        patch.setattr("simstudy.measures.replications._SLICE", 1)
         found = summarize(frame, level=0.9, null=1).iloc[0]
     _, _, estimate, se, lower, upper = (frame[name].to_numpy() for name in frame)
     error, width, covers = estimate - 2, upper - lower, (lower <= 2) & (upper >= 2)

@@ -17,8 +17,8 @@ _ZIP_LINES = 300  # drawn in a panel, evenly spaced in rank
 
 def _read(results: "Results", rows: pd.DataFrame, *names: str) -> list[Any]:
     cell = results.store.cells[rows.index[0]]
-    draws = results.reader().draws([cell], names).having(*names)
-    return [draws[name][draws.use][:_MOST_REPLICATIONS] for name in names]
+    replications = results.reader().read([cell], names).having(*names)
+    return [replications[name][replications.use][:_MOST_REPLICATIONS] for name in names]
 
 
 def zip_plot(results: "Results") -> Plot:

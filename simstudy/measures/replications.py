@@ -12,8 +12,8 @@ from simstudy.store.block import Block
 _SLICE = 2**16  # entries at a time: temporaries stay small, and in cache
 
 
-class Mean(NamedTuple):
-    """For each cell, as a column."""
+class Measurement(NamedTuple):
+    """A value, its Monte Carlo error and the replications behind it: a row for each cell."""
 
     value: Floats
     mcse: Floats
@@ -25,21 +25,21 @@ class Mean(NamedTuple):
 
 
 @dataclass
-class Draws:
-    """Arrays with a row for each cell. Only the entries in `use` count."""
+class Replications:
+    """Arrays with a row for each cell and a column for each replication. Those in `use` count."""
 
     block: Block
     use: Bools
     level: Floats
     null: float = 0.0
-    other: "Draws | None" = None  # the reference method's, in a comparison
+    other: "Replications | None" = None  # the reference method's, in a comparison
     part: slice = field(default_factory=lambda: slice(None))  # of the replications
 
     def __getitem__(self, name: str) -> Floats:
         return self.block[name][:, self.part]
 
     @property
-    def reference(self) -> "Draws":
+    def reference(self) -> "Replications":
         assert self.other is not None
         return replace(self.other, part=self.part)
 
@@ -60,7 +60,7 @@ class Draws:
         target = self["truth"] + shift
         return (self["lower"] <= target) & (target <= self["upper"])
 
-    def having(self, *names: str) -> "Draws":
+    def having(self, *names: str) -> "Replications":
         """The entries that have all of these columns."""
         use = self.use.copy()
         for side in filter(None, (self, self.other)):
@@ -68,12 +68,12 @@ class Draws:
                 use &= ~np.isnan(side[name]) if name in side.block else False
         return replace(self, use=use)
 
-    def _slices(self) -> Iterator["Draws"]:
+    def _slices(self) -> Iterator["Replications"]:
         step = max(_SLICE // len(self.use), 1024)
         for first in range(0, self.use.shape[1], step):
             yield replace(self, part=slice(first, min(first + step, self.use.shape[1])))
 
-    def mean(self, function: Callable[["Draws"], Any]) -> Mean:
+    def mean(self, function: Callable[["Replications"], Any]) -> Measurement:
         """The mean of a function of each replication, with its standard error."""
         n, total, squares = np.zeros((3, len(self.use), 1))
         for piece in self._slices():
@@ -91,11 +91,11 @@ class Draws:
             )
             squares = squares + np.einsum("ij,ij->i", values, values)[:, None] + between
             n, total = n + count, total + subtotal
-        return Mean(total / n, np.sqrt(squares / (n * (n - 1))), n)
+        return Measurement(total / n, np.sqrt(squares / (n * (n - 1))), n)
 
-    def share(self, event: Callable[["Draws"], Any]) -> Mean:
+    def share(self, event: Callable[["Replications"], Any]) -> Measurement:
         """The share of replications with an event, with its binomial standard error."""
         hits = sum((event(p) & self.use[:, p.part]).sum(axis=1) for p in self._slices())
         n = self.use.sum(axis=1)
         value = hits / n
-        return Mean(*np.array([value, np.sqrt(value * (1 - value) / n), n])[..., None])
+        return Measurement(*np.array([value, np.sqrt(value * (1 - value) / n), n])[..., None])
