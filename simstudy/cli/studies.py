@@ -89,8 +89,7 @@ def prune(folder: Folder) -> None:
 def _show(results: "Results") -> None:
     from dataclasses import replace
 
-    from simstudy.measures import published
-    from simstudy.report import formats
+    from simstudy.report import formats, published
 
     table, lines = results.table, []
     if len(table.rows) > _MOST_ROWS:

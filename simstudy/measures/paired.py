@@ -12,12 +12,6 @@ from simstudy.measures.summary import ReplicationReader, keys_of
 from simstudy.store.block import ABSENT, FAILED, Cell, batches
 
 _COLUMNS = ("truth", "estimate", "lower", "upper")
-TITLES = {
-    "coverage_difference": "difference in coverage",
-    "width_difference": "difference in mean width",
-    "mse_difference": "difference in MSE",
-    "precision_gain": "relative gain in precision",
-}
 
 
 def compare(reader: ReplicationReader, reference: str) -> pd.DataFrame:

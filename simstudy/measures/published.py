@@ -41,17 +41,3 @@ def beside_published(summary: pd.DataFrame, study: Study, failures: Failures) ->
         result[name], result[f"{name}_mcse"] = value, mcse
         result[f"{name}_published"], result[f"{name}_z"] = other, z
     return result
-
-
-def agreement(compared: pd.DataFrame, study: Study) -> list[str]:
-    lines = []
-    for name in (name for name in MEASURES if f"{name}_z" in compared):
-        if len(z := compared[f"{name}_z"].dropna()):
-            lines.append(
-                f"Against the published {name.replace('_', ' ')}: root mean square z "
-                f"{np.sqrt((z**2).mean()):.2f} over {len(z)} cells (near 1 is agreement), "
-                f"largest |z| {z.abs().max():.1f}."
-            )
-    if (unmatched := len(study.published) - len(compared)) > 0:
-        lines.append(f"{unmatched} published rows have no result here to match.")
-    return lines

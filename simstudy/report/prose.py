@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from simstudy._util.text import level_text
-from simstudy.measures import published
 from simstudy.measures.registry import TITLES, Z95
+from simstudy.report import published
 from simstudy.report.tables import POLICIES, named_level, number, replications_text, suitable_digits
 
 if TYPE_CHECKING:

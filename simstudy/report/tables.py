@@ -11,13 +11,18 @@ import pandas as pd
 
 from simstudy._util.text import level_text
 from simstudy.config.layout import MEASURES, Layout
-from simstudy.measures import paired
 from simstudy.measures import registry as measures
 from simstudy.store.manifest import Level
 
 Record = Mapping[Hashable, Any]
 MARK = "*"
 _MISSING = "-"
+PAIRED_TITLES = {
+    "coverage_difference": "difference in coverage",
+    "width_difference": "difference in mean width",
+    "mse_difference": "difference in MSE",
+    "precision_gain": "relative gain in precision",
+}
 POLICIES = {
     "own": "Each method's measures use its own successes.",
     "complete": "Measures use the replications in which every method succeeded.",
@@ -231,7 +236,7 @@ def paired_tables(compared: pd.DataFrame, pivot: Pivot, layout: Layout) -> list[
             ]
 
         title = (
-            f"{_capital(paired.TITLES[name])} against {layout.reference} (paired standard error)"
+            f"{_capital(PAIRED_TITLES[name])} against {layout.reference} (paired standard error)"
         )
         table = pivot.table(title, compared, cells)
         table.notes.append(f"{MARK} More than 1.96 standard errors from 0.")
@@ -241,7 +246,7 @@ def paired_tables(compared: pd.DataFrame, pivot: Pivot, layout: Layout) -> list[
         return table
 
     # Methods that share their estimates differ in nothing but their intervals.
-    found = [one(k) for k in paired.TITLES if k in compared and (compared[k].abs() > 0).any()]
+    found = [one(k) for k in PAIRED_TITLES if k in compared and (compared[k].abs() > 0).any()]
     why = "No method differs from it." if len(compared) else "No method shares a scenario with it."
     return found or [Table(f"Against {layout.reference}", ["result"], 1, [[why]])]
 

@@ -8,8 +8,9 @@ from scipy import stats
 
 from simstudy import InputError, summarize
 from simstudy.config.layout import MEASURES
-from simstudy.measures import paired
 from simstudy.store import block
+
+PAIRED = ("coverage_difference", "width_difference", "mse_difference", "precision_gain")
 
 
 def studies(rng, count, replications, law):
@@ -47,7 +48,7 @@ def test_monte_carlo_errors_are_calibrated(law):
     summary, compared = summarize(frame).query("method == 'B'"), summarize(frame, reference="A")
     ratios = {
         name: np.sqrt((table[f"{name}_mcse"] ** 2).mean()) / table[name].std()
-        for table, names in ((summary, MEASURES), (compared, paired.TITLES))
+        for table, names in ((summary, MEASURES), (compared, PAIRED))
         for name in names
     }
     print({name: round(ratio, 3) for name, ratio in ratios.items()})
