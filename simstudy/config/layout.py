@@ -1,30 +1,17 @@
 """The config's `report` section, which the engine validates and the reporter follows."""
 
-from typing import Annotated, Any, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-Measure = Literal[
-    "coverage",
-    "width",
-    "bias",
-    "relative_bias",
-    "empirical_se",
-    "mse",
-    "rmse",
-    "model_se",
-    "model_se_error",
-    "bias_eliminated_coverage",
-    "miss_left",
-    "miss_right",
-    "median_width",
-    "interval_score",
-    "rejection",
-]
-MEASURES: tuple[str, ...] = get_args(Measure)
+from simstudy.measures.registry import MEASURES, Failures
+
+if TYPE_CHECKING:  # a type checker cannot read names from the registry
+    Measure = str
+else:
+    Measure = Literal[tuple(MEASURES)]
 Figure = Literal["coverage", "coverage_width", "zip", "lollipop", "nested_loop", "distribution"]
 FIGURES: tuple[Figure, ...] = get_args(Figure)
-Failures = Literal["own", "complete", "miss"]
 _TABLES = ("table", "comparison", "published", "cost")
 FILES = (  # all that a report may write
     "summary.csv",

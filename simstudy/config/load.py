@@ -7,10 +7,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from simstudy.config.layout import FIGURES, MEASURES, Layout
+from simstudy.config.layout import FIGURES, Layout
 from simstudy.config.schema import Config, Precision, expand
 from simstudy.config.yamlfile import MAX_BYTES, Place, read_yaml
 from simstudy.errors import InputError, suggest
+from simstudy.measures.registry import MEASURES
 
 _PACKAGE = Path(__file__).parents[1]
 SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"

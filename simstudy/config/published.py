@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from simstudy._util.text import level_text
-from simstudy.config.layout import MEASURES
 from simstudy.datafile import read_table
 from simstudy.datafile.table import folded
 from simstudy.errors import InputError, suggest
+from simstudy.measures.registry import MEASURES
 from simstudy.store.manifest import Level
 
 

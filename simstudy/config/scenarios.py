@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.config.layout import MEASURES
 from simstudy.config.load import Origin
 from simstudy.config.schema import Config, Selector
 from simstudy.config.yamlfile import Place
 from simstudy.errors import suggest
+from simstudy.measures.registry import MEASURES
 from simstudy.store.manifest import Level
 from simstudy.store.rows import COLUMNS
 

@@ -3,9 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from simstudy.config.layout import MEASURES, Failures
 from simstudy.errors import InputError
-from simstudy.measures.registry import SHARES
+from simstudy.measures.registry import MEASURES, Failures
 from simstudy.measures.summary import sample_sizes
 from simstudy.store.manifest import Study
 
@@ -32,7 +31,7 @@ def beside_published(summary: pd.DataFrame, study: Study, failures: Failures) ->
     for name in names:
         value, other = both[name], both[f"{name}_published"].astype(float)
         ours, mcse = sample_sizes(both, name, failures), both[f"{name}_mcse"]
-        if name in SHARES:
+        if MEASURES[name].is_share:
             pooled = (value * ours + other * theirs) / (ours + theirs)
             error = np.sqrt(pooled * (1 - pooled) * (1 / ours + 1 / theirs))
         else:  # a replication is taken to vary as much in their study as in this one

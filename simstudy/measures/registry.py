@@ -2,9 +2,14 @@
 
 Their standard errors for anything built on a variance assume normal estimates. Here those come
 from each replication's influence on the measure (the delta method), which needs no such thing.
+
+To add a measure, write its function here under `@_measure`. The config imports this module for
+the names, so it must need no library but NumPy.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -14,25 +19,80 @@ from simstudy.measures.replications import Measurement, Replications
 Z95 = 1.959963984540054
 _POINT, _INTERVAL = ("estimate", "truth"), ("lower", "upper", "truth")
 
+Failures = Literal["own", "complete", "miss"]
+MeasureFunction = Callable[[Replications], Measurement]
 
+
+@dataclass(frozen=True)
+class MeasureDefinition:
+    """A measure's function, and the facts that the rest of simstudy needs about it.
+
+    Attributes
+    ----------
+    function : callable
+        Computes the measure for each cell of some replications.
+    title : str
+        What a sentence calls it.
+    is_share : bool
+        Whether it is a share of the replications, with a binomial error.
+    is_coverage : bool
+        Whether it aims at the nominal level, so that a failure can count as a miss.
+    may_lack : {"se", "p_value"} or None
+        A column that it needs and that a successful replication may lack. The summary counts
+        those replications in `missing_se` or `missing_p_value`.
+    """
+
+    function: MeasureFunction
+    title: str
+    is_share: bool
+    is_coverage: bool
+    may_lack: Literal["se", "p_value"] | None
+
+
+MEASURES: dict[str, MeasureDefinition] = {}  # by name, in the order of the summary's columns
+
+
+def _measure(
+    title: str,
+    *,
+    is_share: bool = False,
+    is_coverage: bool = False,
+    may_lack: Literal["se", "p_value"] | None = None,
+) -> Callable[[MeasureFunction], MeasureFunction]:
+    """Register a function as the measure of the same name."""
+
+    def register(function: MeasureFunction) -> MeasureFunction:
+        MEASURES[function.__name__] = MeasureDefinition(
+            function, title, is_share, is_coverage, may_lack
+        )
+        return function
+
+    return register
+
+
+@_measure("coverage", is_share=True, is_coverage=True)
 def coverage(replications: Replications) -> Measurement:
     return replications.having(*_INTERVAL).share(Replications.covers)
 
 
+@_measure("mean width")
 def width(replications: Replications) -> Measurement:
     return replications.having("lower", "upper").mean(lambda r: r.width)
 
 
+@_measure("bias")
 def bias(replications: Replications) -> Measurement:
     return replications.having(*_POINT).mean(lambda r: r.error)
 
 
+@_measure("relative bias")
 def relative_bias(replications: Replications) -> Measurement:
     return replications.having(*_POINT).mean(
         lambda r: r.error / np.where(r["truth"], r["truth"], np.nan)
     )
 
 
+@_measure("empirical SE")
 def empirical_se(replications: Replications) -> Measurement:
     replications = replications.having("estimate")
     first = replications.mean(lambda r: r.deviation)
@@ -44,18 +104,22 @@ def empirical_se(replications: Replications) -> Measurement:
     )
 
 
+@_measure("MSE")
 def mse(replications: Replications) -> Measurement:
     return replications.having(*_POINT).mean(lambda r: r.error**2)
 
 
+@_measure("RMSE")
 def rmse(replications: Replications) -> Measurement:
     return _root(mse(replications))
 
 
+@_measure("model SE", may_lack="se")
 def model_se(replications: Replications) -> Measurement:
     return _root(replications.having("se").mean(lambda r: r["se"] ** 2))
 
 
+@_measure("relative error of the model SE", may_lack="se")
 def model_se_error(replications: Replications) -> Measurement:
     """model_se / empirical_se - 1. The two are correlated, and the standard error allows for it."""
     replications = replications.having("estimate", "se")
@@ -70,6 +134,7 @@ def model_se_error(replications: Replications) -> Measurement:
     return Measurement(ratio - 1, ratio * influence.mcse / 2, first.n)
 
 
+@_measure("bias-eliminated coverage", is_share=True, is_coverage=True)
 def bias_eliminated_coverage(replications: Replications) -> Measurement:
     """Coverage of the estimates' own mean. Its error includes that of the mean."""
     replications = replications.having("estimate", *_INTERVAL)
@@ -83,15 +148,18 @@ def bias_eliminated_coverage(replications: Replications) -> Measurement:
     )._replace(value=replications.share(lambda r: r.covers(shift.value)).value)
 
 
+@_measure("misses to the left", is_share=True)
 def miss_left(replications: Replications) -> Measurement:
     """The interval lies wholly to the left of the truth."""
     return replications.having(*_INTERVAL).share(lambda r: r["upper"] < r["truth"])
 
 
+@_measure("misses to the right", is_share=True)
 def miss_right(replications: Replications) -> Measurement:
     return replications.having(*_INTERVAL).share(lambda r: r["lower"] > r["truth"])
 
 
+@_measure("median width")
 def median_width(replications: Replications) -> Measurement:
     """The standard error is McKean and Schrader's (1984), from two order statistics."""
     use = replications.having("lower", "upper").use
@@ -108,6 +176,7 @@ def median_width(replications: Replications) -> Measurement:
     return Measurement((at((n - 1) // 2) + at(n // 2)) / 2, mcse, n)
 
 
+@_measure("interval score")
 def interval_score(replications: Replications) -> Measurement:
     """Width, plus 2 / alpha times the distance of a miss (Gneiting and Raftery 2007)."""
 
@@ -118,6 +187,7 @@ def interval_score(replications: Replications) -> Measurement:
     return replications.having(*_INTERVAL).mean(score)
 
 
+@_measure("rejection rate", is_share=True, may_lack="p_value")
 def rejection(replications: Replications) -> Measurement:
     """From p-values, at 1 - level; for a method without them, the interval excludes `null`."""
     tested = replications.having("p_value").share(
@@ -140,28 +210,3 @@ def with_misses(share: Measurement, failures: Floats) -> Measurement:
     kept, value = share.n / n, np.where(share.n > 0, share.value, 0)
     variance = np.where(share.n > 0, kept * share.mcse, 0) ** 2 + value**2 * kept * (1 - kept) / n
     return Measurement(kept * value, np.sqrt(variance), n)
-
-
-FUNCTIONS: dict[str, Callable[[Replications], Measurement]] = {
-    function.__name__: function
-    for function in (
-        *(coverage, width, bias, relative_bias, empirical_se, mse, rmse, model_se, model_se_error),
-        *(bias_eliminated_coverage, miss_left, miss_right, median_width, interval_score, rejection),
-    )
-}
-# The summary's count of the successes that lack what a measure needs.
-LACKING = {"model_se": "missing_se", "model_se_error": "missing_se", "rejection": "missing_p_value"}
-COVERAGES = ("coverage", "bias_eliminated_coverage")
-SHARES = (*COVERAGES, "miss_left", "miss_right", "rejection")
-TITLES = {name: name.replace("_", " ") for name in FUNCTIONS} | {
-    "width": "mean width",
-    "empirical_se": "empirical SE",
-    "mse": "MSE",
-    "rmse": "RMSE",
-    "model_se": "model SE",
-    "model_se_error": "relative error of the model SE",
-    "bias_eliminated_coverage": "bias-eliminated coverage",
-    "miss_left": "misses to the left",
-    "miss_right": "misses to the right",
-    "rejection": "rejection rate",
-}

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from simstudy._util.arrays import Bools, Floats
-from simstudy.store.block import Block
+
+if TYPE_CHECKING:  # the store would bring other libraries into every import of the registry
+    from simstudy.store.block import Block
 
 _SLICE = 2**16  # entries at a time: temporaries stay small, and in cache
 
@@ -28,7 +30,7 @@ class Measurement(NamedTuple):
 class Replications:
     """Arrays with a row for each cell and a column for each replication. Those in `use` count."""
 
-    block: Block
+    block: "Block"
     use: Bools
     level: Floats
     null: float = 0.0

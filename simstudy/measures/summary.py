@@ -8,9 +8,8 @@ import pandas as pd
 
 from simstudy._util.arrays import Bools, Floats
 from simstudy._util.binomial import wilson_interval
-from simstudy.config.layout import Failures
 from simstudy.errors import InputError, OptionError, suggest
-from simstudy.measures import registry as measures
+from simstudy.measures.registry import MEASURES, Failures, with_misses
 from simstudy.measures.replications import Replications
 from simstudy.store.block import ABSENT, FAILED, FLAGGED, Cell, Source, batches
 from simstudy.store.rows import VALUES
@@ -80,10 +79,12 @@ def summary_frame(
 
 def sample_sizes(summary: pd.DataFrame, name: str, failures: Failures) -> "pd.Series[int]":
     """The number of replications behind a measure in each cell."""
-    if failures == "miss" and name in measures.COVERAGES:
+    measure = MEASURES[name]
+    if failures == "miss" and measure.is_coverage:
         return summary["used"] + summary["failures"]
-    column = measures.LACKING.get(name)
-    return summary["used"] - summary[column] if column else summary["used"]
+    if measure.may_lack:
+        return summary["used"] - summary[f"missing_{measure.may_lack}"]
+    return summary["used"]
 
 
 @np.errstate(all="ignore")  # a measure that cannot be computed is NaN
@@ -94,10 +95,11 @@ def _measure(
     state = replications.block.state
     failures = (state == FAILED).sum(axis=1, keepdims=True)
     columns: dict[str, Any] = {"replications": (state != ABSENT).sum(axis=1), "failures": failures}
-    means = {name: function(replications) for name, function in measures.FUNCTIONS.items()}
+    means = {name: measure.function(replications) for name, measure in MEASURES.items()}
     if reader.failures == "miss":
-        for name in measures.COVERAGES:
-            means[name] = measures.with_misses(means[name], failures)
+        for name in MEASURES:
+            if MEASURES[name].is_coverage:
+                means[name] = with_misses(means[name], failures)
     for name, mean in means.items():
         columns[name], columns[f"{name}_mcse"] = mean.value, mean.mcse
     for name, function in own.items():
@@ -140,9 +142,9 @@ def worst_errors(source: Source, measure: str) -> dict[int, float]:
     reader = ReplicationReader(source)
     worst: dict[int, float] = {}
     for cells in batches(source.cells):
-        mean = measures.FUNCTIONS[measure](reader.read(cells))
+        mean = MEASURES[measure].function(reader.read(cells))
         errors = mean.mcse
-        if measure in measures.SHARES:  # a share of 0 or 1 so far is not known exactly
+        if MEASURES[measure].is_share:  # a share of 0 or 1 so far is not known exactly
             pulled = (mean.value * mean.n + 2) / (mean.n + 4)
             errors = np.maximum(errors, np.sqrt(pulled * (1 - pulled) / (mean.n + 4)))
         for cell, error in zip(cells, errors.ravel().tolist(), strict=True):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from simstudy._util.text import level_text
-from simstudy.measures.registry import TITLES, Z95
+from simstudy.measures.registry import MEASURES, Z95
 from simstudy.report import published
 from simstudy.report.tables import POLICIES, named_level, number, replications_text, suitable_digits
 
@@ -53,7 +53,7 @@ def findings(results: "Results") -> list[str]:
         names = results.measures
         for name in names if rows[names].notna().any(axis=None) else ("bias", "empirical_se"):
             if name != "coverage" and len(known := rows.dropna(subset=name)):
-                parts.append(f"{TITLES[name]} {_span(known, name)}")
+                parts.append(f"{MEASURES[name].title} {_span(known, name)}")
         for column, verb in (("failures", "failed"), ("flagged", "flagged")):
             if count := rows[column].sum():
                 parts.append(f"{count:,} of {rows.replications.sum():,} estimates {verb}")
@@ -117,8 +117,9 @@ def methods_paragraph(results: "Results") -> dict[str, str]:
     target = config["replications"]
     stopping = ""
     if isinstance(target, dict):
+        title = MEASURES[target["measure"]].title
         stopping = (
-            f", run until the Monte Carlo standard error of {TITLES[target['measure']]} was at "
+            f", run until the Monte Carlo standard error of {title} was at "
             f"most {target['mcse']:g} or the number reached {target['max']:,}"
         )
     levels = _listed(f"{100 * level:g}%" for level in summary["nominal"].unique())
@@ -132,7 +133,7 @@ def methods_paragraph(results: "Results") -> dict[str, str]:
         "Estimands": f"{_listed(summary['estimand'].unique())}.",
         "Methods": " ".join(methods) + f" Intervals and tests are at the {levels} level.",
         "Performance measures": "The table gives "
-        f"{_listed(TITLES[name] for name in results.measures)}, "
+        f"{_listed(MEASURES[name].title for name in results.measures)}, "
         "with Monte Carlo standard errors. "
         f"{POLICIES[results.layout.failures] * bool(summary['failures'].any())}",
     }

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from simstudy.config.layout import MEASURES
+from simstudy.measures.registry import MEASURES
 from simstudy.store.manifest import Study
 
 

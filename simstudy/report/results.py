@@ -8,10 +8,11 @@ from typing import Any
 import pandas as pd
 
 from simstudy._util.text import printable
-from simstudy.config.layout import FIGURES, Failures, Layout
+from simstudy.config.layout import FIGURES, Layout
 from simstudy.errors import InputError, OptionError, suggest
 from simstudy.measures import paired, published
 from simstudy.measures.frame import FrameSource, to_frame
+from simstudy.measures.registry import Failures
 from simstudy.measures.summary import ReplicationReader, UserMeasure, summary_frame
 from simstudy.report import figures, formats, messages, page, tables
 from simstudy.store.reader import Store

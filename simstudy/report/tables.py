@@ -10,8 +10,8 @@ from typing import Any
 import pandas as pd
 
 from simstudy._util.text import level_text
-from simstudy.config.layout import MEASURES, Layout
-from simstudy.measures import registry as measures
+from simstudy.config.layout import Layout
+from simstudy.measures.registry import MEASURES, Z95
 from simstudy.store.manifest import Level
 
 Record = Mapping[Hashable, Any]
@@ -23,6 +23,7 @@ PAIRED_TITLES = {
     "mse_difference": "difference in MSE",
     "precision_gain": "relative gain in precision",
 }
+_LACKED = {"se": "a standard error", "p_value": "a p-value"}
 POLICIES = {
     "own": "Each method's measures use its own successes.",
     "complete": "Measures use the replications in which every method succeeded.",
@@ -54,7 +55,7 @@ def number(value: float, digits: int, sign: str = "") -> str:
 
 def suitable_digits(records: Sequence[Record], name: str) -> int:
     """Decimal places that reach the first digit of the Monte Carlo error."""
-    if name in (*measures.SHARES, "coverage_difference"):
+    if name == "coverage_difference" or (name in MEASURES and MEASURES[name].is_share):
         typical = math.sqrt(0.05 * 0.95 / max(r["replications"] for r in records))
         return max(2, math.ceil(-math.log10(typical)))
     sizes = [abs(r[name]) for r in records if 0 < abs(r[name]) < math.inf] or [1.0]
@@ -163,7 +164,7 @@ def main_table(summary: pd.DataFrame, pivot: Pivot, layout: Layout, names: Seque
 
     needed = [*names, *(f"{name}_mcse" for name in names), "coverage_lower", "coverage_upper"]
     columns = [*pivot.rows, *pivot.columns, "replications", "failures", "nominal", *needed]
-    titles, frame = [measures.TITLES[name] for name in names], summary[list(dict.fromkeys(columns))]
+    titles, frame = [MEASURES[name].title for name in names], summary[list(dict.fromkeys(columns))]
     if pivot.columns:
         table = pivot.table(_capital(_bracketed(titles)), frame, cells)
     else:  # nothing else goes across, so the measures do
@@ -188,7 +189,7 @@ def _notes(summary: pd.DataFrame, layout: Layout, names: Sequence[str]) -> list[
         return float(summary[f"{name}_mcse"].where(lambda e: e > 1e-12 * summary[name].abs()).max())
 
     errors = ", ".join(
-        f"{worst:.2g} for {measures.TITLES[name]}"
+        f"{worst:.2g} for {MEASURES[name].title}"
         for name in names
         if math.isfinite(worst := largest_error(name))
     )
@@ -209,11 +210,11 @@ def _notes(summary: pd.DataFrame, layout: Layout, names: Sequence[str]) -> list[
         if layout.failures == "complete":
             notes[-1] += f" A cell has {replications_text(summary, 'used')} of those."
     counted = {"flagged": "Flagged, and counted", "infinite": "Infinite intervals"}
-    for name in (name for name in names if name in measures.LACKING):
-        lacking = "a p-value" if name == "rejection" else "a standard error"
-        counted[measures.LACKING[name]] = (
-            f"Left out of the {measures.TITLES[name]}, without {lacking}"
-        )
+    for measure in (MEASURES[name] for name in names):
+        if measure.may_lack:
+            counted[f"missing_{measure.may_lack}"] = (
+                f"Left out of the {measure.title}, without {_LACKED[measure.may_lack]}"
+            )
     totals = summary.groupby("method", sort=False)[["replications", *counted]].sum()
     for column, text in counted.items():
         counts = [
@@ -230,7 +231,7 @@ def paired_tables(compared: pd.DataFrame, pivot: Pivot, layout: Layout) -> list[
             digits = _digits(records, name, layout)
             return [
                 f"{number(r[name], digits, '+')}"
-                f"{MARK * (abs(r[name]) > measures.Z95 * r[f'{name}_mcse'])} "
+                f"{MARK * (abs(r[name]) > Z95 * r[f'{name}_mcse'])} "
                 f"({number(r[f'{name}_mcse'], digits)})"
                 for r in records
             ]
@@ -262,7 +263,7 @@ def published_tables(compared: pd.DataFrame, pivot: Pivot, layout: Layout) -> li
             ]
 
         return pivot.table(
-            f"{_capital(measures.TITLES[name])}: here / published (z)", compared, cells
+            f"{_capital(MEASURES[name].title)}: here / published (z)", compared, cells
         )
 
     return [one(name) for name in MEASURES if f"{name}_z" in compared and len(compared)]

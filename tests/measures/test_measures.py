@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from simstudy import InputError, summarize
-from simstudy.config.layout import MEASURES
+from simstudy.measures.registry import MEASURES
 from simstudy.store import block
 
 PAIRED = ("coverage_difference", "width_difference", "mse_difference", "precision_gain")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from simstudy._util.plotting import BAND, Plot
 from simstudy._util.text import level_text
-from simstudy.measures.registry import COVERAGES, TITLES, Z95
+from simstudy.measures.registry import MEASURES, Z95
 from simstudy.measures.summary import sample_sizes
 from simstudy.report.figures.panels import (
     finish,
@@ -109,7 +109,7 @@ def coverage_width_plot(results: "Results") -> Plot:
                 color=look["color"],
             )
         axes.locator_params(axis="x", nbins=4)
-    return finish(figure, looks, TITLES[width], "coverage")
+    return finish(figure, looks, MEASURES[width].title, "coverage")
 
 
 def lollipop_plot(results: "Results") -> Plot:
@@ -130,7 +130,7 @@ def lollipop_plot(results: "Results") -> Plot:
     for axes, name in zip(
         figure.subplots(1, len(names), sharey=True, squeeze=False)[0], names, strict=True
     ):
-        frame["_stem"] = frame.nominal if name in COVERAGES else 0.0
+        frame["_stem"] = frame.nominal if MEASURES[name].is_coverage else 0.0
         for target in frame._stem.unique():
             axes.axvline(target, **_REFERENCE)
         for method, look in looks.items():
@@ -145,7 +145,7 @@ def lollipop_plot(results: "Results") -> Plot:
             for end in ends:
                 axes.plot(end, own._y, "|", color=colour, markersize=6)
             axes.plot(own[name], own._y, **look | {"linestyle": ""})
-        axes.set_xlabel(wrapped(TITLES[name], 28))
+        axes.set_xlabel(wrapped(MEASURES[name].title, 28))
         axes.locator_params(axis="x", nbins=4)
         axes.tick_params(axis="y", length=0)
     labels = [wrapped(title_of(rows.iloc[0], keys or ["method"]), 30) for rows in shown]
@@ -170,7 +170,7 @@ def nested_loop_plot(results: "Results") -> Plot:
     top, *below = np.ravel(
         figure.subplots(1 + len(keys), sharex=True, height_ratios=[9] + [1] * len(keys))
     )
-    if name in COVERAGES:
+    if MEASURES[name].is_coverage:
         top.stairs(scenarios.nominal, edges, baseline=None, **_REFERENCE)
     for method, look in looks.items():
         values = frame[frame.method == method].set_index("_x")[name].reindex(scenarios._x)
@@ -186,7 +186,7 @@ def nested_loop_plot(results: "Results") -> Plot:
         top.plot(
             values.index, values, **look | {"linestyle": "", "markevery": 1 + len(values) // 40}
         )
-    top.set(ylabel=TITLES[name], xticks=[], xlim=edges[[0, -1]])
+    top.set(ylabel=MEASURES[name].title, xticks=[], xlim=edges[[0, -1]])
     for axes, key in zip(below, keys, strict=True):
         levels = results.study.factors[key]
         ranks = scenarios[key].map({level: i for i, level in enumerate(levels)})
