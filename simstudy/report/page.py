@@ -2,17 +2,15 @@
 
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import Any
 
 import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from simstudy.report import formats, prose
-from simstudy.report.figures import CAPTIONS
+from simstudy.report import formats
+from simstudy.report.messages import Message
 from simstudy.report.tables import Table
-
-if TYPE_CHECKING:
-    from simstudy.report.results import Results
 
 _TEMPLATES = Environment(
     loader=PackageLoader("simstudy.report", "templates"),
@@ -24,25 +22,55 @@ _TEMPLATES = Environment(
 _TEMPLATES.globals["without_repeated_labels"] = formats.without_repeated_labels
 
 
-def render(
-    results: "Results", tables: Mapping[str, Sequence[Table]], pictures: Mapping[str, bytes]
-) -> str:
-    study = results.study
+@dataclass(frozen=True)
+class Page:
+    """All that report.html shows.
+
+    Attributes
+    ----------
+    title : str
+        The study's title.
+    findings : sequence of str
+        The sentences that open the page.
+    tables : mapping
+        The tables, under the name of the files that also hold them.
+    figures : sequence of (str, bytes)
+        Each figure's caption and PNG file.
+    messages : sequence of Message
+        The failures and flags, commonest first.
+    methods : mapping
+        The methods paragraph: each part's text under its heading.
+    provenance : mapping
+        Where the study was run, and how long it took.
+    versions : mapping
+        The versions of each library that computed some of the rows.
+    config : mapping
+        The config, as resolved.
+    """
+
+    title: str
+    findings: Sequence[str]
+    tables: Mapping[str, Sequence[Table]]
+    figures: Sequence[tuple[str, bytes]]
+    messages: Sequence[Message]
+    methods: Mapping[str, str]
+    provenance: Mapping[str, object]
+    versions: Mapping[str, Sequence[str]]
+    config: Mapping[str, object]
+
+
+def render(page: Page) -> str:
+    """Write the whole page as HTML."""
     return _TEMPLATES.get_template("report.html").render(
-        title=study.config.get("title") or study.name,
-        findings=prose.findings(results),
-        tables=tables,
-        figures=[(CAPTIONS[name], b64encode(png).decode()) for name, png in pictures.items()],
-        messages=results.messages,
-        methods=prose.methods_paragraph(results),
-        provenance=study.provenance,
-        versions=results.store.versions(),
+        vars(page),
+        figures=[(caption, b64encode(png).decode()) for caption, png in page.figures],
         config=yaml.safe_dump(
-            study.config, sort_keys=False, allow_unicode=True, default_flow_style=None
+            page.config, sort_keys=False, allow_unicode=True, default_flow_style=None
         ),
     )
 
 
-def fragment(results: "Results") -> str:
+def fragment(table: Table, caveats: Sequence[str]) -> str:
+    """Write one table as HTML, for a notebook."""
     macros: Any = _TEMPLATES.get_template("table.html").module
-    return str(macros.show(results.table, 200, results.caveats))
+    return str(macros.show(table, 200, caveats))

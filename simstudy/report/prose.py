@@ -2,17 +2,14 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from simstudy._util.text import level_text
 from simstudy.measures.registry import MEASURES, Z95
-from simstudy.report import published
+from simstudy.report.overview import Overview
 from simstudy.report.tables import POLICIES, named_level, number, replications_text, suitable_digits
-
-if TYPE_CHECKING:
-    from simstudy.report.results import Results
 
 
 def _listed(items: Iterable[Any], most: int = 12) -> str:
@@ -28,10 +25,11 @@ def _span(rows: pd.DataFrame, name: str) -> str:
     return low if low == high else f"{low} to {high}"
 
 
-def findings(results: "Results") -> list[str]:
-    summary, lines = results.summary(), list(results.caveats)
-    keys = [key for key in (*results.study.factors, "estimand") if summary[key].nunique() > 1]
-    for method in results.store.methods:
+def findings(overview: Overview) -> list[str]:
+    """Say how each method did, in a sentence for each."""
+    summary, lines = overview.summary, []
+    keys = [key for key in (*overview.factors, "estimand") if summary[key].nunique() > 1]
+    for method in overview.methods:
         rows, parts = summary[summary["method"] == method], []
         if len(covered := rows.dropna(subset="coverage")):
             low, high = (
@@ -50,7 +48,7 @@ def findings(results: "Results") -> list[str]:
             if low.any() and keys:
                 worst = covered.iloc[int((covered.coverage - covered.nominal).argmin())]
                 parts[-1] += f" (lowest at {', '.join(named_level(k, worst[k]) for k in keys)})"
-        names = results.measures
+        names = list(overview.measures)
         for name in names if rows[names].notna().any(axis=None) else ("bias", "empirical_se"):
             if name != "coverage" and len(known := rows.dropna(subset=name)):
                 parts.append(f"{MEASURES[name].title} {_span(known, name)}")
@@ -58,26 +56,26 @@ def findings(results: "Results") -> list[str]:
             if count := rows[column].sum():
                 parts.append(f"{count:,} of {rows.replications.sum():,} estimates {verb}")
         lines.append(f"{method}: {'; '.join(parts) or 'no measure can be computed'}.")
-    if (reference := results.layout.reference) and "coverage_difference" in (
-        paired := results.compare()
-    ):
-        for other, rows in paired.groupby("method", sort=False):
-            parts = []
-            for name, what in (("coverage", "coverage"), ("width", "mean width"), ("mse", "MSE")):
-                value, margin = rows[f"{name}_difference"], Z95 * rows[f"{name}_difference_mcse"]
-                margin = margin.mask(value.abs() == math.inf, 0)
-                if (value.abs() > 0).any():
-                    parts.append(
-                        f"{what} is higher in {(value > margin).sum()} "
-                        f"and lower in {(value < -margin).sum()}"
-                    )
-            if parts:
-                lines.append(
-                    f"{other} against {reference}, paired, of {len(rows)} cells: "
-                    f"{'; '.join(parts)}."
+    return lines
+
+
+def paired_findings(compared: pd.DataFrame) -> list[str]:
+    """Say how each method differs from the reference, given their paired comparison."""
+    lines = []
+    for (other, reference), rows in compared.groupby(["method", "reference"], sort=False):
+        parts = []
+        for name in ("coverage", "width", "mse"):
+            value, margin = rows[f"{name}_difference"], Z95 * rows[f"{name}_difference_mcse"]
+            margin = margin.mask(value.abs() == math.inf, 0)
+            if (value.abs() > 0).any():
+                parts.append(
+                    f"{MEASURES[name].title} is higher in {(value > margin).sum()} "
+                    f"and lower in {(value < -margin).sum()}"
                 )
-    if results.study.published:
-        lines += published.agreement(results.published(), results.study)
+        if parts:
+            lines.append(
+                f"{other} against {reference}, paired, of {len(rows)} cells: {'; '.join(parts)}."
+            )
     return lines
 
 
@@ -95,16 +93,16 @@ def _call(spec: Mapping[str, Any], description: str) -> str:
     return f"{text}: {description.rstrip('.')}" if description else text
 
 
-def methods_paragraph(results: "Results") -> dict[str, str]:
+def methods_paragraph(
+    overview: Overview, config: Mapping[str, Any], descriptions: Mapping[str, str]
+) -> dict[str, str]:
     """Aims, data, estimands, methods and performance measures (Morris, White and Crowther 2019)."""
-    study, summary = results.study, results.summary()
-    config, count = study.config, len(study.scenarios)
+    summary, count = overview.summary, overview.scenario_count
     methods = [
-        f"{k}, by {_call(spec, study.descriptions.get(k, ''))}."
-        for k, spec in config["methods"].items()
+        f"{k}, by {_call(spec, descriptions.get(k, ''))}." for k, spec in config["methods"].items()
     ]
     factors = []
-    for name, labels in study.factors.items():
+    for name, labels in overview.factors.items():
         given = config["factors"][name]
         values = given if isinstance(given, dict) else {}
         texts = [f"{x} {_value(values[str(x)])}" if str(x) in values else x for x in labels]
@@ -127,13 +125,13 @@ def methods_paragraph(results: "Results") -> dict[str, str]:
         "Aims": config.get("aim")
         or f"To assess {_listed(summary['method'].unique())} by simulation.",
         "Data": "Data sets come from "
-        f"{_call(config['generator'], study.descriptions.get('', ''))}.{design} "
+        f"{_call(config['generator'], descriptions.get('', ''))}.{design} "
         f"Each scenario has {replications_text(summary)} replications{stopping}, from seed "
         f"{config['seed']}, and every method sees the same data sets.",
         "Estimands": f"{_listed(summary['estimand'].unique())}.",
         "Methods": " ".join(methods) + f" Intervals and tests are at the {levels} level.",
         "Performance measures": "The table gives "
-        f"{_listed(MEASURES[name].title for name in results.measures)}, "
+        f"{_listed(MEASURES[name].title for name in overview.measures)}, "
         "with Monte Carlo standard errors. "
-        f"{POLICIES[results.layout.failures] * bool(summary['failures'].any())}",
+        f"{POLICIES[overview.failures] * bool(summary['failures'].any())}",
     }

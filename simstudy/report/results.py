@@ -1,12 +1,13 @@
 """A study's results, as Python sees them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from simstudy._util.arrays import Floats
 from simstudy._util.text import printable
 from simstudy.config.layout import FIGURES, Layout
 from simstudy.errors import InputError, OptionError, suggest
@@ -15,6 +16,7 @@ from simstudy.measures.frame import FrameSource, to_frame
 from simstudy.measures.registry import Failures
 from simstudy.measures.summary import ReplicationReader, UserMeasure, summary_frame
 from simstudy.report import figures, formats, messages, page, tables
+from simstudy.report.overview import Overview
 from simstudy.store.reader import Store
 
 
@@ -102,6 +104,19 @@ class Results:
         return tables.chosen_measures(self._summary, self.layout)
 
     @cached_property
+    def overview(self) -> Overview:
+        """The summary and the design, as plain data for the figures and the prose."""
+        return Overview(
+            summary=self.summary(),
+            factors=self.study.factors,
+            scenario_count=len(self.study.scenarios),
+            methods=tuple(self.store.methods),
+            measures=tuple(self.measures),
+            failures=self.layout.failures,
+            x=self.layout.x,
+        )
+
+    @cached_property
     def table(self) -> tables.Table:
         return tables.main_table(self._summary, self.pivot, self.layout, self.measures)
 
@@ -139,10 +154,14 @@ class Results:
         return "\n".join([formats.terminal(self.table), *map(printable, self.caveats)])
 
     def _repr_html_(self) -> str:
-        return page.fragment(self)
+        return page.fragment(self.table, self.caveats)
 
     def figure(self, name: str) -> Any:
         """One of the report's figures, as a matplotlib Figure."""
-        if name not in (known := figures.applicable(self, FIGURES)):
+        if name not in (known := figures.applicable(self.overview, FIGURES)):
             raise InputError(f"this study has no figure {name!r}. {suggest(name, known)}")
-        return figures.draw(self, name)
+        return figures.draw(self.overview, name, self._read_columns)
+
+    def _read_columns(self, row: int, names: Sequence[str]) -> list[Floats]:
+        replications = self.reader().read([self.store.cells[row]], names).having(*names)
+        return [replications[name][replications.use] for name in names]

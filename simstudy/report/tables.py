@@ -12,6 +12,7 @@ import pandas as pd
 from simstudy._util.text import level_text
 from simstudy.config.layout import Layout
 from simstudy.measures.registry import MEASURES, Z95
+from simstudy.report.overview import level_ranks
 from simstudy.store.manifest import Level
 
 Record = Mapping[Hashable, Any]
@@ -93,15 +94,14 @@ class Pivot:
         layout: Layout,
         methods: Sequence[str],
     ) -> None:
-        orders = {**factors, "estimand": list(summary["estimand"].unique()), "method": methods}
-        self.ranks = {k: {level: i for i, level in enumerate(v)} for k, v in orders.items()}
+        self.ranks = level_ranks(summary, factors, methods)
         rows = layout.rows or []
         self.columns = (
             ["method"] * ("method" not in rows) if layout.columns is None else layout.columns
         )
         # A key that the config leaves out still tells cells apart, so it goes down the side.
-        rest = [k for k in orders if k not in (*rows, *self.columns)]
-        self.rows = [*rows, *(k for k in rest if k in factors or len(orders[k]) > 1)]
+        rest = [k for k in self.ranks if k not in (*rows, *self.columns)]
+        self.rows = [*rows, *(k for k in rest if k in factors or len(self.ranks[k]) > 1)]
         self.rows = self.rows or rest[:1]
 
     def _order(self, keys: list[str], found: Any) -> list[tuple[Any, ...]]:

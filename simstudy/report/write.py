@@ -1,12 +1,12 @@
 """Write a study's report into its folder."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
 from simstudy.config.layout import FIGURES, FILES
-from simstudy.report import figures, formats, page, tables
+from simstudy.report import figures, formats, page, prose, published, tables
 from simstudy.report.results import Results
 from simstudy.store.folder import owned, publish
 from simstudy.version import __version__
@@ -34,13 +34,40 @@ def write_report(results: Results, every_figure: bool = True) -> None:
         texts[f"{name}.tex"] = "\n\\bigskip\n".join(tabulars)
         texts[f"{name}.csv"] = formats.spreadsheet(frames[name])
     files = {name: text.encode() for name, text in texts.items()}
-    wanted = figures.applicable(results, FIGURES if every_figure else layout.figures)
+    wanted = figures.applicable(results.overview, FIGURES if every_figure else layout.figures)
     images, kept = _figures(results, wanted, summary, redraw=every_figure)
-    pictures: dict[str, bytes] = {
-        name: image for name in FIGURES if (image := (kept | images).get(f"{name}.png"))
-    }
-    files["report.html"] = page.render(results, found, pictures).encode()
+    present = kept | images
+    pictures = [
+        (figures.CAPTIONS[name], present[f"{name}.png"])
+        for name in FIGURES
+        if f"{name}.png" in present
+    ]
+    files["report.html"] = page.render(_page(results, found, pictures)).encode()
     publish(results.folder, files | images, remove=set(FILES) - kept.keys())
+
+
+def _page(
+    results: Results,
+    shown: Mapping[str, Sequence[tables.Table]],
+    pictures: Sequence[tuple[str, bytes]],
+) -> page.Page:
+    study = results.study
+    findings = [*results.caveats, *prose.findings(results.overview)]
+    if results.layout.reference:
+        findings += prose.paired_findings(results.compare())
+    if study.published:
+        findings += published.agreement(results.published(), study)
+    return page.Page(
+        title=study.config.get("title") or study.name,
+        findings=findings,
+        tables=shown,
+        figures=pictures,
+        messages=results.messages,
+        methods=prose.methods_paragraph(results.overview, study.config, study.descriptions),
+        provenance=study.provenance,
+        versions=results.store.versions(),
+        config=study.config,
+    )
 
 
 def _figures(

@@ -1,10 +1,9 @@
 """The report's figures. matplotlib is imported only when one is drawn."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from simstudy.report.results import Results
+from simstudy.report.overview import Overview, ReadColumns
 
 CAPTIONS = {
     "coverage": "Coverage with 95% Wilson intervals. A method that holds its level falls in the "
@@ -25,20 +24,24 @@ _NEEDS = {
 }
 
 
-def applicable(results: "Results", names: Sequence[str] | None) -> list[str]:
+def applicable(overview: Overview, names: Sequence[str] | None) -> list[str]:
     """Those of `names` that the study has the measures for. None asks for the one default."""
-    summary = results.summary()
+    summary = overview.summary
     asked = ("coverage", "lollipop") if names is None else names
-    found = [name for name in asked if summary[_NEEDS.get(name, results.measures[0])].notna().any()]
-    if len(results.store.scenarios) == 1:
+    found = [
+        name for name in asked if summary[_NEEDS.get(name, overview.measures[0])].notna().any()
+    ]
+    if overview.scenario_count == 1:
         found = [name for name in found if name != "nested_loop"]
     return found[:1] if names is None else found
 
 
-def draw(results: "Results", name: str) -> Any:
+def draw(overview: Overview, name: str, read: ReadColumns) -> Any:
+    """Draw the figure of this name, as a matplotlib Figure."""
     from simstudy._util.plotting import style
     from simstudy.report.figures import of_measures, of_replications
 
     with style():
-        module = of_replications if name in ("zip", "distribution") else of_measures
-        return getattr(module, f"{name}_plot")(results)
+        if name in ("zip", "distribution"):
+            return getattr(of_replications, f"{name}_plot")(overview, read)
+        return getattr(of_measures, f"{name}_plot")(overview)

@@ -1,7 +1,7 @@
 """Figures drawn from the summary."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,21 +19,19 @@ from simstudy.report.figures.panels import (
     varying,
     wrapped,
 )
-
-if TYPE_CHECKING:
-    from simstudy.report.results import Results
+from simstudy.report.overview import Overview
 
 _REFERENCE: Any = {"color": "#555555", "linestyle": "--", "linewidth": 0.8, "zorder": 1}
 _MOST_LOLLIPOPS = 60
 _MOST_TICKS = 8
 
 
-def _across(results: "Results", frame: pd.DataFrame) -> tuple[str | None, list[str]]:
+def _across(overview: Overview, frame: pd.DataFrame) -> tuple[str | None, list[str]]:
     """The factor along the horizontal axis, and the keys that make the panels."""
-    factors = [name for name in varying(frame, list(results.study.factors)) if name != "level"]
+    factors = [name for name in varying(frame, list(overview.factors)) if name != "level"]
     numeric = [name for name in factors if frame[name].dtype.kind in "if"]
-    x = results.layout.x or next(iter(numeric + factors), None)
-    return x, [*(name for name in results.study.factors if name != x), "estimand"]
+    x = overview.x or next(iter(numeric + factors), None)
+    return x, [*(name for name in overview.factors if name != x), "estimand"]
 
 
 def _band(axes: Any, rows: pd.DataFrame, at: Any, width: float) -> None:
@@ -42,20 +40,20 @@ def _band(axes: Any, rows: pd.DataFrame, at: Any, width: float) -> None:
     axes.hlines(rows.nominal, at - width / 2, at + width / 2, **_REFERENCE)
 
 
-def coverage_plot(results: "Results") -> Plot:
-    frame = results.summary().dropna(subset="coverage")
-    x, keys = _across(results, frame)
-    levels: list[Any] = results.study.factors[x] if x else [""]
+def coverage_plot(overview: Overview) -> Plot:
+    frame = overview.summary.dropna(subset="coverage").copy()
+    x, keys = _across(overview, frame)
+    levels: list[Any] = list(overview.factors[x]) if x else [""]
     ordinal = all(type(level) in (int, float) for level in levels)
     levels = sorted(levels) if ordinal else levels
     frame["_x"] = frame[x].map({level: i for i, level in enumerate(levels)}) if x else 0
-    looks = styles(results, frame)
-    sizes = sample_sizes(frame, "coverage", results.layout.failures)
+    looks = styles(overview, frame)
+    sizes = sample_sizes(frame, "coverage", overview.failures)
     sizes = sizes.where(sizes < 0.9 * frame.replications, frame.replications)  # alike to the eye
     frame["_margin"] = Z95 * np.sqrt(frame.nominal * (1 - frame.nominal) / sizes)
     alike = frame.groupby([*keys, "_x"])._margin.nunique().max() == 1
     spread = min(0.07 if x and alike else 1, 0.6 / len(looks))
-    figure, panels = grid(results, frame, keys, 1.9, sharey="row" if "level" in keys else True)
+    figure, panels = grid(overview, frame, keys, 1.9, sharey="row" if "level" in keys else True)
     for axes, rows in panels:
         bands = rows.drop_duplicates(["_x", "nominal", "_margin"])
         shared = not bands._x.duplicated().any()  # or else each method gets its own
@@ -83,17 +81,17 @@ def coverage_plot(results: "Results") -> Plot:
     return finish(figure, looks, x or "", "coverage")
 
 
-def coverage_width_plot(results: "Results") -> Plot:
-    frame = results.summary().dropna(subset="coverage")
-    x, keys = _across(results, frame)
+def coverage_width_plot(overview: Overview) -> Plot:
+    frame = overview.summary.dropna(subset="coverage")
+    x, keys = _across(overview, frame)
     width = "width" if np.isfinite(frame.width).all() else "median_width"
-    looks, levels = styles(results, frame), results.study.factors[x] if x else []
+    looks, levels = styles(overview, frame), overview.factors[x] if x else []
     note = (
         f"larger markers are later levels of {x}: {', '.join(map(level_text, levels))}" if x else ""
     )
     if not np.isfinite(frame[width]).all():
         note = "; ".join(filter(None, (note, "infinite widths are not drawn")))
-    figure, panels = grid(results, frame, keys, 1.9, note, sharey=True)
+    figure, panels = grid(overview, frame, keys, 1.9, note, sharey=True)
     for axes, rows in panels:
         for nominal in rows.nominal.unique():
             axes.axhline(nominal, **_REFERENCE)
@@ -112,16 +110,16 @@ def coverage_width_plot(results: "Results") -> Plot:
     return finish(figure, looks, MEASURES[width].title, "coverage")
 
 
-def lollipop_plot(results: "Results") -> Plot:
-    frame, note = one_estimand(results.summary())
-    keys, looks = varying(frame, list(results.study.factors)), styles(results, frame)
+def lollipop_plot(overview: Overview) -> Plot:
+    frame, note = one_estimand(overview.summary)
+    keys, looks = varying(frame, list(overview.factors)), styles(overview, frame)
     groups = [rows for _, rows in frame.groupby(keys or "method", sort=False)]
     shown = groups[: max(1, _MOST_LOLLIPOPS // max(map(len, groups)))]
     if len(shown) < len(groups):
         note = "; ".join(filter(None, (note, f"the first {len(shown)} of {len(groups)} scenarios")))
     frame = pd.concat(rows.assign(_gap=index) for index, rows in enumerate(shown))
     frame["_y"] = np.arange(len(frame)) + frame._gap * (1.2 if keys else 1)
-    names = results.measures
+    names = overview.measures
     figure = Plot(
         figsize=(2 + 2.3 * max(len(names), 1.6), 1.4 + 0.15 * (frame._y.max() + 2)),
         layout="constrained",
@@ -154,13 +152,13 @@ def lollipop_plot(results: "Results") -> Plot:
     return finish(figure, {k: v | {"linestyle": ""} for k, v in looks.items()} if keys else {})
 
 
-def nested_loop_plot(results: "Results") -> Plot:
+def nested_loop_plot(overview: Overview) -> Plot:
     """After Rücker and Schwarzer (2014)."""
-    frame, note = one_estimand(results.summary())
+    frame, note = one_estimand(overview.summary)
     keys, name, looks = (
-        varying(frame, list(results.study.factors)),
-        results.measures[0],
-        styles(results, frame),
+        varying(frame, list(overview.factors)),
+        overview.measures[0],
+        styles(overview, frame),
     )
     frame = frame.assign(_x=frame.groupby(keys or "estimand", sort=False).ngroup())
     scenarios = frame.drop_duplicates("_x")
@@ -188,7 +186,7 @@ def nested_loop_plot(results: "Results") -> Plot:
         )
     top.set(ylabel=MEASURES[name].title, xticks=[], xlim=edges[[0, -1]])
     for axes, key in zip(below, keys, strict=True):
-        levels = results.study.factors[key]
+        levels = overview.factors[key]
         ranks = scenarios[key].map({level: i for i, level in enumerate(levels)})
         axes.stairs(ranks, edges, baseline=None, color="#555555")
         axes.set_title(

@@ -1,34 +1,29 @@
 """Figures drawn from the replications themselves."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from simstudy._util.arrays import Floats
 from simstudy._util.plotting import COLOURS, FILL, Plot, histogram, normal_curve
 from simstudy.report.figures.panels import finish, grid, one_estimand
-
-if TYPE_CHECKING:
-    from simstudy.report.results import Results
+from simstudy.report.overview import Overview, ReadColumns
 
 _MOST_REPLICATIONS = 200_000  # read for a panel
 _ZIP_LINES = 300  # drawn in a panel, evenly spaced in rank
 
 
-def _read(results: "Results", rows: pd.DataFrame, *names: str) -> list[Any]:
-    cell = results.store.cells[rows.index[0]]
-    replications = results.reader().read([cell], names).having(*names)
-    return [replications[name][replications.use][:_MOST_REPLICATIONS] for name in names]
+def _read(read: ReadColumns, rows: pd.DataFrame, *names: str) -> list[Floats]:
+    return [column[:_MOST_REPLICATIONS] for column in read(rows.index[0], names)]
 
 
-def zip_plot(results: "Results") -> Plot:
+def zip_plot(overview: Overview, read: ReadColumns) -> Plot:
     """Ranked by the truth's distance from an interval's middle, in half-widths: it needs no se."""
-    frame, note = one_estimand(results.summary().dropna(subset="coverage"))
-    figure, panels = grid(
-        results, frame, [*results.study.factors, "method"], 1.5, note, sharey=True
-    )
+    frame, note = one_estimand(overview.summary.dropna(subset="coverage"))
+    figure, panels = grid(overview, frame, [*overview.factors, "method"], 1.5, note, sharey=True)
     for axes, rows in panels:
-        truth, lower, upper = _read(results, rows, "truth", "lower", "upper")
+        truth, lower, upper = _read(read, rows, "truth", "lower", "upper")
         if not len(truth):
             continue
         ends = np.array([lower - truth, upper - truth])
@@ -61,9 +56,9 @@ def zip_plot(results: "Results") -> Plot:
     return finish(figure, entries, "interval less the truth", "centile of distance from the truth")
 
 
-def distribution_plot(results: "Results") -> Plot:
-    frame, note = one_estimand(results.summary().dropna(subset="empirical_se"))
-    factors = list(results.study.factors)
+def distribution_plot(overview: Overview, read: ReadColumns) -> Plot:
+    frame, note = one_estimand(overview.summary.dropna(subset="empirical_se"))
+    factors = list(overview.factors)
     distinct: list[pd.DataFrame] = []
     for _, rows in frame.groupby("method", sort=False):
         if not any(_alike(rows, other, factors) for other in distinct):
@@ -74,10 +69,10 @@ def distribution_plot(results: "Results") -> Plot:
             filter(None, (f"{alone}methods whose estimates look the same are left out", note))
         )
     frame = pd.concat(distinct).sort_index()
-    figure, panels = grid(results, frame, [*factors, "method"], 1.7, note)
+    figure, panels = grid(overview, frame, [*factors, "method"], 1.7, note)
     centred = False
     for axes, rows in panels:
-        (values,), (truth,) = _read(results, rows, "estimate"), _read(results, rows, "truth")
+        (values,), (truth,) = _read(read, rows, "estimate"), _read(read, rows, "truth")
         if len(truth) == len(values) and np.ptp(truth) > 0:  # the truth varies: show the errors
             values, truth, centred = values - truth, np.zeros(1), True
         histogram(axes, values)

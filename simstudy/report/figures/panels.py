@@ -3,17 +3,15 @@
 import math
 import textwrap
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 from matplotlib.lines import Line2D
 
 from simstudy._util.plotting import Plot, series_style
 from simstudy._util.text import printable
+from simstudy.report.overview import Overview, level_ranks
 from simstudy.report.tables import named_level
-
-if TYPE_CHECKING:
-    from simstudy.report.results import Results
 
 MOST_PANELS = 48
 Panel = tuple[Any, pd.DataFrame]  # the axes, and the rows of the summary that it shows
@@ -41,7 +39,7 @@ def one_estimand(frame: pd.DataFrame) -> tuple[pd.DataFrame, str]:
 
 
 def grid(
-    results: "Results",
+    overview: Overview,
     frame: pd.DataFrame,
     keys: Sequence[str],
     height: float,
@@ -51,7 +49,7 @@ def grid(
     """A panel for each combination of `keys` that exists. The last key runs across."""
     keys = varying(frame, keys)
     groups = [rows for _, rows in frame.groupby(keys, sort=False)] if keys else [frame]
-    ranks = results.pivot.ranks
+    ranks = level_ranks(overview.summary, overview.factors, overview.methods)
     groups.sort(key=lambda rows: [ranks[key][rows[key].iloc[0]] for key in keys])
     last = (
         sorted(frame[keys[-1]].unique().tolist(), key=ranks[keys[-1]].__getitem__) if keys else []
@@ -89,10 +87,10 @@ def grid(
     return figure, [(every[at], rows) for at, rows in shown]
 
 
-def styles(results: "Results", frame: pd.DataFrame) -> dict[str, dict[str, Any]]:
+def styles(overview: Overview, frame: pd.DataFrame) -> dict[str, dict[str, Any]]:
     """For the methods in `frame`. A method looks the same in every figure."""
     shown = set(frame["method"])
-    return {m: series_style(i) for i, m in enumerate(results.store.methods) if m in shown}
+    return {m: series_style(i) for i, m in enumerate(overview.methods) if m in shown}
 
 
 def finish(figure: Plot, entries: dict[str, dict[str, Any]], x: str = "", y: str = "") -> Plot:
