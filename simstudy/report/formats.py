@@ -1,16 +1,17 @@
 """Write tables for the terminal, Markdown, LaTeX and spreadsheets. Labels stay text in each."""
 
+import math
 import re
 import textwrap
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import pandas as pd
 from rich.cells import cell_len
 
 from simstudy._util.text import printable
-from simstudy.report.tables import MARK, Table
+from simstudy.report.cells import MARK, Number, Table, TableCell, TableRow
 
 _LATEX = {
     **{character: "\\" + character for character in "#$%&_{}"},
@@ -25,26 +26,61 @@ _TEXT_IN_OT1 = re.compile("[ -~\u2013\u2014\u2018\u2019\u201c\u201d¡¿£§°±�
 _ACCENTS_IN_OT1 = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
 
 
-def without_repeated_labels(table: Table) -> Iterator[tuple[bool, list[str]]]:
+def without_repeated_labels(table: Table) -> Iterator[tuple[bool, TableRow]]:
     """Rows with repeated labels left blank, and whether each starts a group of the first."""
-    before: list[str] = []
-    for row in table.rows:
+    count = len(table.label_heads)
+    before: tuple[str, ...] = ()
+    for labels, cells in table.rows:
         same = 0
-        while same < min(table.labels - 1, len(before)) and row[same] == before[same]:
+        while same < min(count - 1, len(before)) and labels[same] == before[same]:
             same += 1
-        yield bool(before) and same == 0 and table.labels > 1, [""] * same + row[same:]
-        before = row
+        starts_group = bool(before) and same == 0 and count > 1
+        yield starts_group, TableRow(("",) * same + labels[same:], cells)
+        before = labels
+
+
+def _plain_number(number: Number) -> str:
+    return number.text + MARK if number.marked else number.text
+
+
+def _write_cell(
+    cell: TableCell, number: Callable[[Number], str], gap: str, escape: Callable[[str], str]
+) -> str:
+    """A format supplies its way to write a number, the gap before the extras, and its escapes."""
+    text = " / ".join(map(number, cell.numbers))
+    if cell.extras:
+        text += f"{gap}({', '.join(map(number, cell.extras))})"
+    if cell.failures:
+        text += escape(f" [{cell.failures}/{cell.attempts} failed]")
+    return text
+
+
+def cell_text(cell: TableCell, gap: str = " ") -> str:
+    """Write a cell as plain text, with `gap` before its brackets."""
+    return _write_cell(cell, _plain_number, gap, str)
+
+
+def _plain_row(row: TableRow) -> list[str]:
+    return [*row.labels, *map(cell_text, row.cells)]
+
+
+def _terminal_column(cells: Sequence[TableCell]) -> list[str]:
+    """A space stands in for a mark that other cells have, to keep the brackets in line."""
+    marks = [bool(cell.extras) and cell.numbers[-1].marked for cell in cells]
+    unmarked_gap = "  " if any(marks) else " "
+    return [
+        cell_text(cell, " " if marked else unmarked_gap)
+        for cell, marked in zip(cells, marks, strict=True)
+    ]
 
 
 def terminal(table: Table) -> str:
-    rows = [
-        [printable(text) for text in row]
-        for row in [table.header, *(r for _, r in without_repeated_labels(table))]
-    ]
-    for column in range(table.labels, len(table.header)):
-        if any(f"{MARK} (" in row[column] for row in rows[1:]):  # keep the brackets in line
-            for row in rows[1:]:
-                row[column] = re.sub(r"^([^ *]+) \(", r"\1  (", row[column])
+    """Write a table as aligned plain text, with its title and notes."""
+    body = [row for _, row in without_repeated_labels(table)]
+    columns = [_terminal_column(cells) for cells in zip(*(row.cells for row in body), strict=True)]
+    rows = [[printable(head) for head in table.header]]
+    for index, row in enumerate(body):
+        rows.append([*map(printable, row.labels), *(column[index] for column in columns)])
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
     lines = [
@@ -63,8 +99,8 @@ def markdown(table: Table) -> str:
     def line(row: list[str]) -> str:
         return f"| {' | '.join(map(markdown_text, row))} |"
 
-    rule = "|" + ":--|" * table.labels + "--:|" * (len(table.header) - table.labels)
-    body = "\n".join([line(table.header), rule, *map(line, table.rows)])
+    rule = "|" + ":--|" * len(table.label_heads) + "--:|" * len(table.cell_heads)
+    body = "\n".join([line(table.header), rule, *(line(_plain_row(row)) for row in table.rows)])
     return (
         "\n\n".join([f"**{markdown_text(table.title)}**", body, *map(markdown_text, table.notes)])
         + "\n"
@@ -99,36 +135,40 @@ def _latex_character(character: str) -> str:
 def latex(table: Table, titled: bool = False) -> str:
     """A booktabs tabular, to `\\input` inside the paper's own table environment."""
 
-    def line(row: list[str], values_from: int) -> str:
-        texts = [latex_text(text) for text in row]
-        texts[values_from:] = [_latex_value(text) for text in texts[values_from:]]
+    def line(labels: Sequence[str], cells: Sequence[TableCell]) -> str:
+        texts = [latex_text(label) for label in labels]
+        texts += [_write_cell(cell, _latex_number, r"\ \ ", latex_text) for cell in cells]
         return " & ".join(texts) + r" \\"
 
     lines = [f"% {printable(table.title)}. Needs \\usepackage{{booktabs}}."]
-    lines += [
-        rf"\begin{{tabular}}{{{'l' * table.labels}{'r' * (len(table.header) - table.labels)}}}"
-    ]
+    lines += [rf"\begin{{tabular}}{{{'l' * len(table.label_heads)}{'r' * len(table.cell_heads)}}}"]
     # Prose wraps to about the table's width: a longer line would stretch its last column.
-    width = sum(max(map(len, column)) + 2 for column in zip(table.header, *table.rows, strict=True))
+    plain = [table.header, *map(_plain_row, table.rows)]
+    width = sum(max(map(len, column)) + 2 for column in zip(*plain, strict=True))
 
-    def across(texts: list[str], size: str) -> list[str]:
+    def across(texts: Sequence[str], size: str) -> list[str]:
         return [
             rf"\multicolumn{{{len(table.header)}}}{{l}}{{\{size} {latex_text(part)}}} \\"
             for text in texts
             for part in textwrap.wrap(text, max(width, 40))
         ]
 
-    lines += across([table.title] * titled, "small")
-    lines += [r"\toprule", line(table.header, len(table.header)), r"\midrule"]
+    if titled:
+        lines += across([table.title], "small")
+    lines += [r"\toprule", line(table.header, ()), r"\midrule"]
     for starts_group, row in without_repeated_labels(table):
-        lines += [r"\addlinespace"] * starts_group + [line(row, table.labels)]
+        if starts_group:
+            lines.append(r"\addlinespace")
+        lines.append(line(row.labels, row.cells))
     lines += [r"\bottomrule", *across(table.notes, "footnotesize")]
     return "\n".join([*lines, r"\end{tabular}"]) + "\n"
 
 
-def _latex_value(text: str) -> str:
-    text = re.sub(r"(?<!e)-(?=\d|inf)", "$-$", text).replace("inf", r"$\infty$")
-    return text.replace(" (", r"\ \ (").replace(f"{{{MARK}}}", r"\rlap{$^*$}")
+def _latex_number(number: Number) -> str:
+    sign = "$-$" if number.sign == "-" else number.sign
+    magnitude = r"$\infty$" if math.isinf(number.value) else number.magnitude
+    mark = r"\rlap{$^*$}" if number.marked else ""
+    return sign + magnitude + mark
 
 
 def spreadsheet(frame: pd.DataFrame) -> str:

@@ -9,8 +9,8 @@ import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from simstudy.report import formats
+from simstudy.report.cells import Table
 from simstudy.report.messages import Message
-from simstudy.report.tables import Table
 
 _TEMPLATES = Environment(
     loader=PackageLoader("simstudy.report", "templates"),
@@ -20,6 +20,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.globals["without_repeated_labels"] = formats.without_repeated_labels
+_TEMPLATES.globals["cell_text"] = formats.cell_text
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ import pandas as pd
 
 from simstudy._util.text import level_text
 from simstudy.measures.registry import MEASURES, Z95
+from simstudy.report.cells import rounded
 from simstudy.report.overview import Overview
-from simstudy.report.tables import POLICIES, named_level, number, replications_text, suitable_digits
+from simstudy.report.tables import POLICIES, named_level, replications_text, suitable_digits
 
 
 def _listed(items: Iterable[Any], most: int = 12) -> str:
@@ -21,7 +22,7 @@ def _listed(items: Iterable[Any], most: int = 12) -> str:
 
 def _span(rows: pd.DataFrame, name: str) -> str:
     ends = rows.iloc[[int(rows[name].argmin()), int(rows[name].argmax())]].to_dict("records")
-    low, high = (number(end[name], suitable_digits([end], name)) for end in ends)
+    low, high = (rounded(end[name], suitable_digits([end], name)).text for end in ends)
     return low if low == high else f"{low} to {high}"
 
 

@@ -16,6 +16,7 @@ from simstudy.measures.frame import FrameSource, to_frame
 from simstudy.measures.registry import Failures
 from simstudy.measures.summary import ReplicationReader, UserMeasure, summary_frame
 from simstudy.report import figures, formats, messages, page, tables
+from simstudy.report.cells import Table
 from simstudy.report.overview import Overview
 from simstudy.store.reader import Store
 
@@ -117,7 +118,7 @@ class Results:
         )
 
     @cached_property
-    def table(self) -> tables.Table:
+    def table(self) -> Table:
         return tables.main_table(self._summary, self.pivot, self.layout, self.measures)
 
     @cached_property

@@ -1,9 +1,9 @@
-"""Lay results out as tables of plain text, ready for any format."""
+"""Lay results out as tables, ready for any format."""
 
 import math
 import statistics
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,12 +12,11 @@ import pandas as pd
 from simstudy._util.text import level_text
 from simstudy.config.layout import Layout
 from simstudy.measures.registry import MEASURES, Z95
+from simstudy.report.cells import MARK, Number, Table, TableCell, TableRow, rounded
 from simstudy.report.overview import level_ranks
 from simstudy.store.manifest import Level
 
 Record = Mapping[Hashable, Any]
-MARK = "*"
-_MISSING = "-"
 PAIRED_TITLES = {
     "coverage_difference": "difference in coverage",
     "width_difference": "difference in mean width",
@@ -32,26 +31,9 @@ POLICIES = {
 }
 
 
-@dataclass
-class Table:
-    title: str
-    header: list[str]
-    labels: int  # how many leading columns name the row
-    rows: list[list[str]]
-    notes: list[str] = field(default_factory=list)
-
-
 def named_level(name: str, level: Any) -> str:
     """A level that makes sense alone: `Cauchy`, but `n = 30`."""
     return level if isinstance(level, str) else f"{name} = {level_text(level)}"
-
-
-def number(value: float, digits: int, sign: str = "") -> str:
-    if not math.isfinite(value):
-        return _MISSING if math.isnan(value) else str(value)
-    if abs(value) >= 1e7 or digits > 15 or (digits > 7 and abs(value) < 1e-4):
-        return f"{value:{sign}.2e}"
-    return f"{value:{sign}z.{digits}f}"
 
 
 def suitable_digits(records: Sequence[Record], name: str) -> int:
@@ -110,9 +92,9 @@ class Pivot:
         )
 
     def table(
-        self, title: str, frame: pd.DataFrame, cells: Callable[[list[Record]], list[str]]
+        self, title: str, frame: pd.DataFrame, cells: Callable[[list[Record]], list[TableCell]]
     ) -> Table:
-        """`cells` writes together the cells that differ only in method: they share their digits."""
+        """`cells` makes together the cells that differ only in method: they share their digits."""
         grid: dict[tuple[Any, ...], dict[tuple[Any, ...], Record]] = {}
         for record in frame.to_dict("records"):
             row, column = (tuple(record[k] for k in keys) for keys in (self.rows, self.columns))
@@ -126,17 +108,18 @@ class Pivot:
                     column
                 )
             found = {
-                column: text + _failed(grid[key][column])
+                column: _with_failures(cell, grid[key][column])
                 for group in alike.values()
-                for column, text in zip(group, cells([grid[key][c] for c in group]), strict=True)
+                for column, cell in zip(group, cells([grid[key][c] for c in group]), strict=True)
             }
-            rows.append([*map(level_text, key), *(found.get(column, "") for column in columns)])
+            in_order = tuple(found.get(column, TableCell()) for column in columns)
+            rows.append(TableRow(tuple(map(level_text, key)), in_order))
         heads = [", ".join(map(named_level, self.columns, column)) or "value" for column in columns]
-        return Table(title, [*self.rows, *heads], len(self.rows), rows)
+        return Table(title, tuple(self.rows), tuple(heads), tuple(rows))
 
 
-def _failed(record: Record) -> str:
-    return f" [{record['failures']}/{record['replications']} failed]" if record["failures"] else ""
+def _with_failures(cell: TableCell, record: Record) -> TableCell:
+    return TableCell(cell.numbers, cell.extras, record["failures"], record["replications"])
 
 
 def _bracketed(texts: Sequence[str]) -> str:
@@ -152,15 +135,19 @@ def _digits(records: list[Record], name: str, layout: Layout) -> int:
 
 
 def main_table(summary: pd.DataFrame, pivot: Pivot, layout: Layout, names: Sequence[str]) -> Table:
-    def cells(records: list[Record], names: Sequence[str] = names) -> list[str]:
+    def cells(records: list[Record], names: Sequence[str] = names) -> list[TableCell]:
         digits = {name: _digits(records, name, layout) for name in names}
 
-        def text(record: Record, name: str) -> str:
-            return number(record[name], digits[name]) + MARK * (
-                name == "coverage" and off_nominal(record)
+        def cell(record: Record) -> TableCell:
+            first, *others = (
+                rounded(
+                    record[name], digits[name], marked=name == "coverage" and off_nominal(record)
+                )
+                for name in names
             )
+            return TableCell((first,), tuple(others))
 
-        return [_bracketed([text(record, name) for name in names]) for record in records]
+        return [cell(record) for record in records]
 
     needed = [*names, *(f"{name}_mcse" for name in names), "coverage_lower", "coverage_upper"]
     columns = [*pivot.rows, *pivot.columns, "replications", "failures", "nominal", *needed]
@@ -168,14 +155,18 @@ def main_table(summary: pd.DataFrame, pivot: Pivot, layout: Layout, names: Seque
     if pivot.columns:
         table = pivot.table(_capital(_bracketed(titles)), frame, cells)
     else:  # nothing else goes across, so the measures do
-        table, *others = (
-            pivot.table("Results", frame, partial(cells, names=[name])) for name in names
-        )
-        table.header[table.labels :] = titles
-        for row, *more in zip(table.rows, *(other.rows for other in others), strict=True):
-            row += [other[-1].partition(" [")[0] for other in more]
-    table.notes = _notes(summary, layout, names)
-    return table
+        each = [pivot.table("Results", frame, partial(cells, names=[name])) for name in names]
+        table = _side_by_side(each, titles)
+    return replace(table, notes=tuple(_notes(summary, layout, names)))
+
+
+def _side_by_side(tables: Sequence[Table], heads: Sequence[str]) -> Table:
+    """Join tables of one column each. A row's failures are the same in all, so they show once."""
+    rows = []
+    for first, *others in zip(*(table.rows for table in tables), strict=True):
+        more = tuple(other.cells[0]._replace(failures=0) for other in others)
+        rows.append(TableRow(first.labels, first.cells + more))
+    return replace(tables[0], cell_heads=tuple(heads), rows=tuple(rows))
 
 
 def replications_text(frame: pd.DataFrame, column: str = "replications") -> str:
@@ -226,39 +217,39 @@ def _notes(summary: pd.DataFrame, layout: Layout, names: Sequence[str]) -> list[
 
 
 def paired_tables(compared: pd.DataFrame, pivot: Pivot, layout: Layout) -> list[Table]:
+    def cell(value: float, mcse: float, digits: int) -> TableCell:
+        difference = rounded(value, digits, signed=True, marked=abs(value) > Z95 * mcse)
+        return TableCell((difference,), (rounded(mcse, digits),))
+
     def one(name: str) -> Table:
-        def cells(records: list[Record]) -> list[str]:
+        def cells(records: list[Record]) -> list[TableCell]:
             digits = _digits(records, name, layout)
-            return [
-                f"{number(r[name], digits, '+')}"
-                f"{MARK * (abs(r[name]) > Z95 * r[f'{name}_mcse'])} "
-                f"({number(r[f'{name}_mcse'], digits)})"
-                for r in records
-            ]
+            return [cell(record[name], record[f"{name}_mcse"], digits) for record in records]
 
         title = (
             f"{_capital(PAIRED_TITLES[name])} against {layout.reference} (paired standard error)"
         )
-        table = pivot.table(title, compared, cells)
-        table.notes.append(f"{MARK} More than 1.96 standard errors from 0.")
+        notes = [f"{MARK} More than 1.96 standard errors from 0."]
         if compared["failures"].any():
             fate = "count as misses in coverage" if layout.failures == "miss" else "are left out"
-            table.notes.append(f"[failed/attempted] Pairs in which either method failed {fate}.")
-        return table
+            notes.append(f"[failed/attempted] Pairs in which either method failed {fate}.")
+        return replace(pivot.table(title, compared, cells), notes=tuple(notes))
 
     # Methods that share their estimates differ in nothing but their intervals.
     found = [one(k) for k in PAIRED_TITLES if k in compared and (compared[k].abs() > 0).any()]
     why = "No method differs from it." if len(compared) else "No method shares a scenario with it."
-    return found or [Table(f"Against {layout.reference}", ["result"], 1, [[why]])]
+    return found or [Table(f"Against {layout.reference}", ("result",), (), (TableRow((why,), ()),))]
 
 
 def published_tables(compared: pd.DataFrame, pivot: Pivot, layout: Layout) -> list[Table]:
     def one(name: str) -> Table:
-        def cells(records: list[Record]) -> list[str]:
+        def cells(records: list[Record]) -> list[TableCell]:
             digits = _digits(records, name, layout)
             return [
-                f"{number(r[name], digits)} / {number(r[f'{name}_published'], digits)} "
-                f"({number(r[f'{name}_z'], 1, '+')})"
+                TableCell(
+                    (rounded(r[name], digits), rounded(r[f"{name}_published"], digits)),
+                    (rounded(r[f"{name}_z"], 1, signed=True),),
+                )
                 for r in records
             ]
 
@@ -269,12 +260,16 @@ def published_tables(compared: pd.DataFrame, pivot: Pivot, layout: Layout) -> li
     return [one(name) for name in MEASURES if f"{name}_z" in compared and len(compared)]
 
 
+def _milliseconds(value: float) -> TableCell:
+    return TableCell((Number(value, "", f"{value:.3g}"),))
+
+
 def cost_table(
     cost: pd.DataFrame, factors: Mapping[str, list[Level]], methods: Sequence[str]
 ) -> Table:
-    frame = cost.assign(estimand="", failures=0)
+    frame = cost.assign(estimand="", failures=0, replications=0)
     return Pivot(frame, factors, Layout(), methods).table(
         "Milliseconds for one call, on the machine that ran the study",
         frame,
-        lambda records: [f"{r['milliseconds']:.3g}" for r in records],
+        lambda records: [_milliseconds(record["milliseconds"]) for record in records],
     )

@@ -7,6 +7,7 @@ import pandas as pd
 
 from simstudy.config.layout import FIGURES, FILES
 from simstudy.report import figures, formats, page, prose, published, tables
+from simstudy.report.cells import Table
 from simstudy.report.results import Results
 from simstudy.store.folder import owned, publish
 from simstudy.version import __version__
@@ -48,7 +49,7 @@ def write_report(results: Results, every_figure: bool = True) -> None:
 
 def _page(
     results: Results,
-    shown: Mapping[str, Sequence[tables.Table]],
+    shown: Mapping[str, Sequence[Table]],
     pictures: Sequence[tuple[str, bytes]],
 ) -> page.Page:
     study = results.study

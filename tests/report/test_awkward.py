@@ -6,6 +6,7 @@ import pytest
 
 import simstudy
 from simstudy import Estimate, InputError, Sample
+from simstudy.report.formats import cell_text
 
 
 def draw(rng, scale=1.0):
@@ -63,9 +64,9 @@ def test_digits_order_and_levels_follow_each_cell(project):
         "T": {"use": lambda x, scale, level: z(x, scale), "level": 0.8},
     }
     results = run(methods, {"scale": [1e-4, 1e4]}, rows=["method"], columns=["scale"])
-    assert [row[0] for row in results.table.rows] == ["Z", "T"]
-    assert "(0.00039" in results.table.rows[1][1]
-    assert results.table.rows[1][2].endswith("(39200)")
+    assert [row.labels[0] for row in results.table.rows] == ["Z", "T"]
+    assert "(0.00039" in cell_text(results.table.rows[1].cells[0])
+    assert cell_text(results.table.rows[1].cells[1]).endswith("(39200)")
     assert "Nominal levels: T 0.8; Z 0.95." in results.table.notes
     assert simstudy.summarize(results.replications()).nominal.tolist() == [0.8, 0.8, 0.95]
 

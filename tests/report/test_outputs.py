@@ -15,6 +15,7 @@ import simstudy
 import simstudy._util.plotting
 from simstudy import InputError
 from simstudy.config.layout import FIGURES
+from simstudy.report.formats import cell_text
 from simstudy.report.write import write_report
 
 LABELS = ["<b>&_%|", "=1+1", r"_$\x{$ [1] *a*", "año σ² 漢\x1b[2J"]
@@ -127,7 +128,9 @@ def test_figures_show_labels_as_text_with_none_cut_off_or_overlapping(hostile, n
 def test_marks_failures_and_digits(hostile):
     summary, table = hostile.summary(), hostile.table
     for text, row in zip(
-        [text for line in table.rows for text in line[2:]], summary.itertuples(), strict=True
+        [cell_text(cell) for line in table.rows for cell in line.cells],
+        summary.itertuples(),
+        strict=True,
     ):
         assert text.startswith(f"{row.coverage:.2f}")
         assert ("*" in text) == (not row.coverage_lower <= 0.95 <= row.coverage_upper)
