@@ -13,10 +13,13 @@ else:
 Figure = Literal["coverage", "coverage_width", "zip", "lollipop", "nested_loop", "distribution"]
 FIGURES: tuple[Figure, ...] = get_args(Figure)
 _TABLES = ("table", "comparison", "published", "cost")
+TABLE_KINDS = ("md", "tex", "csv")
+TABLE_STAMPS = ".simstudy-stamps"  # of the tables that `simstudy report` added to the config's
 FILES = (  # all that a report may write
     "summary.csv",
     "report.html",
-    *(f"{name}.{kind}" for name in _TABLES for kind in ("md", "tex", "csv")),
+    TABLE_STAMPS,
+    *(f"{name}.{kind}" for name in _TABLES for kind in TABLE_KINDS),
     *(f"{name}.{kind}" for name in FIGURES for kind in ("png", "pdf")),
 )
 

@@ -1,20 +1,89 @@
 """Write a study's report into its folder."""
 
-import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
-import pandas as pd
-
-from simstudy.config.layout import FIGURES, FILES
-from simstudy.report import figures, formats, page, prose, published, tables
+from simstudy.config.layout import FIGURES, FILES, TABLE_KINDS, TABLE_STAMPS, Layout
+from simstudy.report import figures, formats, page, prose, published, stamps, tables
 from simstudy.report.cells import Table
 from simstudy.report.results import Results
+from simstudy.report.stamps import Stamp
 from simstudy.store.folder import owned, publish
-from simstudy.version import __version__
+
+_OTHER_LAYOUT = "This figure was drawn with other settings than those of the tables above."
 
 
 def write_report(results: Results, every_figure: bool = True) -> None:
-    """Without `every_figure`, draw only those that the config asks for."""
+    """Write the tables, figures and page, and remove the files that show older results.
+
+    Parameters
+    ----------
+    results : Results
+        What to show, in which layout and folder.
+    every_figure : bool
+        Rebuild the whole report, with every figure. Otherwise write what the layout asks for,
+        and leave other files and unchanged figures alone while they show the current results.
+    """
+    configured = Layout.model_validate(results.study.config.get("report", {}))
+    stamp = _stamp(results, configured)
+    shown, files = _tables(results)
+    kept: dict[str, bytes] = {}
+    if not every_figure:
+        kept = _current_figures(results.folder, stamp) | _current_tables(results, stamp)
+
+    asked = FIGURES if every_figure else results.layout.figures
+    for name in figures.applicable(results.overview, asked):
+        if f"{name}.pdf" not in kept or stamps.png_stamp(kept[f"{name}.png"]) != stamp:
+            files |= _draw(results, name, stamp)
+
+    # A run writes the config's own tables again, so only the others need a stamp.
+    by_config = {"comparison": configured.reference, "cost": configured.cost}
+    if added := [name for name in by_config if name in shown and not by_config[name]]:
+        current = stamps.table_stamps(stamp, results.cost())
+        files[TABLE_STAMPS] = stamps.write_listing({name: current[name] for name in added})
+
+    pictures = _pictures(kept | files, stamp)
+    files["report.html"] = page.render(_page(results, shown, pictures)).encode()
+    publish(results.folder, files, remove=set(FILES) - kept.keys())
+
+
+def _stamp(results: Results, configured: Layout) -> Stamp:
+    used, as_configured = results.layout, results
+    if (used.failures, used.null) != (configured.failures, configured.null):  # they change numbers
+        as_configured = Results(results.folder, results.store, configured)
+    return stamps.make_stamp(as_configured.summary(), configured, used)
+
+
+def _read_ours(folder: Path, names: Iterable[str]) -> dict[str, bytes]:
+    paths = [folder / name for name in owned(folder).intersection(names)]
+    return {path.name: path.read_bytes() for path in paths if path.is_file()}
+
+
+def _current_figures(folder: Path, stamp: Stamp) -> dict[str, bytes]:
+    """The figures in the folder that show these results, in any layout. A PDF goes by its PNG."""
+    kept = {}
+    for name in FIGURES:
+        files = _read_ours(folder, (f"{name}.png", f"{name}.pdf"))
+        found = stamps.png_stamp(files.get(f"{name}.png", b""))
+        if found and found.results == stamp.results:
+            kept.update(files)
+    return kept
+
+
+def _current_tables(results: Results, stamp: Stamp) -> dict[str, bytes]:
+    """The tables that `simstudy report` added and that show these results, with their stamps."""
+    listing = _read_ours(results.folder, [TABLE_STAMPS])
+    if not listing:
+        return {}
+    found = stamps.read_listing(listing[TABLE_STAMPS])
+    current = stamps.table_stamps(stamp, results.cost())
+    names = [name for name in current if found.get(name) == current[name]]
+    kept = _read_ours(results.folder, (f"{name}.{kind}" for name in names for kind in TABLE_KINDS))
+    return kept | listing if kept else {}
+
+
+def _tables(results: Results) -> tuple[dict[str, list[Table]], dict[str, bytes]]:
+    """The tables that the layout asks for, and their files."""
     summary, layout, pivot, study = results.summary(), results.layout, results.pivot, results.study
     shown = [f"{name}{suffix}" for name in results.measures for suffix in ("", "_mcse")]
     frames = {"table": summary[[*pivot.rows, *pivot.columns, "replications", "failures", *shown]]}
@@ -34,17 +103,28 @@ def write_report(results: Results, every_figure: bool = True) -> None:
         tabulars = (formats.latex(table, titled=name != "table") for table in group)
         texts[f"{name}.tex"] = "\n\\bigskip\n".join(tabulars)
         texts[f"{name}.csv"] = formats.spreadsheet(frames[name])
-    files = {name: text.encode() for name, text in texts.items()}
-    wanted = figures.applicable(results.overview, FIGURES if every_figure else layout.figures)
-    images, kept = _figures(results, wanted, summary, redraw=every_figure)
-    present = kept | images
-    pictures = [
-        (figures.CAPTIONS[name], present[f"{name}.png"])
-        for name in FIGURES
-        if f"{name}.png" in present
-    ]
-    files["report.html"] = page.render(_page(results, found, pictures)).encode()
-    publish(results.folder, files | images, remove=set(FILES) - kept.keys())
+    return found, {name: text.encode() for name, text in texts.items()}
+
+
+def _draw(results: Results, name: str, stamp: Stamp) -> dict[str, bytes]:
+    from simstudy._util.plotting import render  # matplotlib takes a while to import
+
+    figure = results.figure(name)
+    png = render(figure, "png", stamp.text)
+    figure.set_layout_engine("none")  # the layout is settled
+    return {f"{name}.png": png, f"{name}.pdf": render(figure, "pdf")}
+
+
+def _pictures(files: Mapping[str, bytes], stamp: Stamp) -> list[tuple[str, bytes]]:
+    """The caption and PNG of each figure among `files`."""
+    pictures = []
+    for name in FIGURES:
+        if png := files.get(f"{name}.png"):
+            caption = figures.CAPTIONS[name]
+            if stamps.png_stamp(png) != stamp:
+                caption += f" {_OTHER_LAYOUT}"
+            pictures.append((caption, png))
+    return pictures
 
 
 def _page(
@@ -69,30 +149,3 @@ def _page(
         versions=results.store.versions(),
         config=study.config,
     )
-
-
-def _figures(
-    results: Results, wanted: Sequence[str], summary: pd.DataFrame, redraw: bool
-) -> tuple[dict[str, bytes], dict[str, bytes]]:
-    """Newly drawn files, and those in the folder that still show these results.
-
-    Each PNG carries a stamp of what it shows. One with another stamp is stale, and is removed.
-    """
-    shown = summary.to_json(double_precision=8), results.layout.model_dump(exclude={"figures"})
-    stamp = hashlib.sha256(repr((shown, __version__)).encode()).hexdigest()
-    drawn: dict[str, bytes] = {}
-    kept: dict[str, bytes] = {}
-    ours = owned(results.folder)
-    for name in FIGURES:
-        paths = [results.folder / f"{name}.{kind}" for kind in ("png", "pdf")]
-        present = not redraw and all(path.name in ours and path.is_file() for path in paths)
-        if present and stamp.encode() in paths[0].read_bytes():
-            kept |= {path.name: path.read_bytes() for path in paths}
-        elif name in wanted:
-            from simstudy._util.plotting import render  # matplotlib takes a while to import
-
-            figure = results.figure(name)
-            drawn[f"{name}.png"] = render(figure, "png", stamp)
-            figure.set_layout_engine("none")  # the layout is settled
-            drawn[f"{name}.pdf"] = render(figure, "pdf")
-    return drawn, kept
