@@ -12,6 +12,7 @@ from simstudy._util.plotting import Plot, series_style
 from simstudy._util.text import printable
 from simstudy.report.overview import Overview, level_ranks
 from simstudy.report.tables import named_level
+from simstudy.store.manifest import Level
 
 MOST_PANELS = 48
 Panel = tuple[Any, pd.DataFrame]  # the axes, and the rows of the summary that it shows
@@ -48,9 +49,14 @@ def grid(
 ) -> tuple[Plot, list[Panel]]:
     """A panel for each combination of `keys` that exists. The last key runs across."""
     keys = varying(frame, keys)
-    groups = [rows for _, rows in frame.groupby(keys, sort=False)] if keys else [frame]
     ranks = level_ranks(overview.summary, overview.factors, overview.methods)
-    groups.sort(key=lambda rows: [ranks[key][rows[key].iloc[0]] for key in keys])
+    # Thousands of groups may exist, so only those that are shown become frames.
+    positions: dict[tuple[Level, ...], list[int]] = {}
+    for position, levels in enumerate(frame[keys].to_numpy(object).tolist()):
+        positions.setdefault(tuple(levels), []).append(position)
+    groups = sorted(
+        positions, key=lambda group: [ranks[k][x] for k, x in zip(keys, group, strict=True)]
+    )
     last = (
         sorted(frame[keys[-1]].unique().tolist(), key=ranks[keys[-1]].__getitem__) if keys else []
     )
@@ -61,14 +67,15 @@ def grid(
     lines: dict[Any, int] = {}
     places = [divmod(index, across) for index in range(len(groups))]
     if crossed:  # a combination that does not exist leaves a gap
-        firsts = [rows.iloc[0] for rows in groups]
         places = [
-            (lines.setdefault(tuple(r[keys[:-1]]), len(lines)), last.index(r[keys[-1]]))
-            for r in firsts
+            (lines.setdefault(group[:-1], len(lines)), last.index(group[-1])) for group in groups
         ]
-    shown = [
-        (at, rows) for at, rows in zip(places, groups, strict=True) if at[0] < MOST_PANELS // across
-    ][:MOST_PANELS]
+    fitting = [
+        (at, group)
+        for at, group in zip(places, groups, strict=True)
+        if at[0] < MOST_PANELS // across
+    ]
+    shown = [(at, frame.iloc[positions[group]]) for at, group in fitting[:MOST_PANELS]]
     if len(shown) < len(groups):
         note = "; ".join(filter(None, (note, f"the first {len(shown)} of {len(groups)} panels")))
     down, width = max(at[0] for at, _ in shown) + 1, {1: 5.5, 2: 3.3}.get(across, 2.4)
