@@ -184,4 +184,12 @@ def spreadsheet(frame: pd.DataFrame) -> str:
     frame = frame.assign(
         **{str(k): texts[k].map({v: safe(v) for v in texts[k].unique()}) for k in texts}
     )
-    return frame.rename(columns=safe).to_csv(index=False, lineterminator="\n", float_format="%.10g")
+    # Several times faster than `float_format`, with which pandas inspects each value in turn.
+    columns = [
+        ["" if math.isnan(x) else f"{x:.10g}" for x in column.tolist()]
+        if column.dtype.kind == "f"
+        else column.to_numpy(object)
+        for _, column in frame.items()
+    ]
+    written = pd.DataFrame(dict(enumerate(columns)), dtype=object)
+    return written.to_csv(index=False, header=list(map(safe, frame.columns)), lineterminator="\n")

@@ -1,5 +1,6 @@
 import math
 
+import pandas as pd
 import pytest
 
 from simstudy.report import formats, page
@@ -34,3 +35,10 @@ def test_each_format_writes_a_cell_in_its_own_way():
     assert r"a & $-$0.5\rlap{$^*$}\ \ ($\infty$) {[}2/9 failed{]} \\" in formats.latex(table)
     assert r"{*} (-1 & 0.5\ \ ($-$2.00e-09) \\" in formats.latex(table)
     assert page.fragment(table, []).count('class="marked"') == 1
+
+
+def test_a_spreadsheet_has_the_numbers_that_pandas_would_write():
+    values = [1 / 3, -0.0, 1e-20, 1e12, math.nan, -math.inf]
+    frame = pd.DataFrame({"x": values, "n": range(6), "level": [1, 0.1, "a,b"] * 2, "on": True})
+    expected = frame.to_csv(index=False, lineterminator="\n", float_format="%.10g")
+    assert formats.spreadsheet(frame) == expected
