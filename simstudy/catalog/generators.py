@@ -10,6 +10,7 @@ from annotated_types import Ge, Gt, Lt
 
 from simstudy._util.arrays import Floats
 from simstudy.catalog.laws import law
+from simstudy.catalog.naming import estimand_of
 from simstudy.catalog.variants import coefficient_names
 from simstudy.contract import Sample
 from simstudy.errors import InputError, OptionError
@@ -62,7 +63,8 @@ def two_samples(
     """Two independent samples; the truth is the first law's mean (or median) less the second's."""
     one, other = law(first, "first"), law(second, "second")
     data = one.rvs(size=n, random_state=rng), other.rvs(size=n_second or n, random_state=rng)
-    return Sample(data, {"difference": _truth(one, target) - _truth(other, target)})
+    name = "difference" if target == "mean" else "median_difference"
+    return Sample(data, {name: _truth(one, target) - _truth(other, target)})
 
 
 def multivariate_normal(
@@ -150,10 +152,15 @@ def _population(
         whole = bootstrap(rows, statistic, resamples=50, rng=0, **dict(options))
     except InputError as error:
         raise OptionError("statistic", str(error)) from None
+    truth: Any
     if np.ndim(whole.estimate):
         regression = statistic == "least_squares"
         labels = coefficient_names(len(whole.names)) if regression else whole.names
         truth = dict(zip(labels, np.ravel(whole.estimate), strict=True))
-    else:
-        truth = {getattr(statistic, "__name__", statistic): whole.estimate}
+    elif isinstance(statistic, str):
+        truth = {estimand_of(statistic): whole.estimate}
+    elif getattr(statistic, "__name__", "").isidentifier():
+        truth = {statistic.__name__: whole.estimate}
+    else:  # a lambda or a partial has no name to give
+        truth = whole.estimate
     return rows, truth, " ".join(table.notes)

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from simstudy.catalog.naming import Names, estimand_of, one_name
 from simstudy.catalog.variants import Intervals, coefficient_names, variants
 from simstudy.contract import Estimate
+from simstudy.errors import OptionError
 
 
 def bootstrap(
@@ -17,7 +19,7 @@ def bootstrap(
     intervals: Intervals = None,
     resamples: int = 999,
     scheme: Any = None,
-    names: Sequence[str] | None = None,
+    names: Names = None,
     vectorized: bool = False,
     standard_error: Any = None,
     q: float | None = None,
@@ -53,6 +55,17 @@ def bootstrap(
         rng=rng,
         **{name: value for name, value in options.items() if value is not None},
     )
-    return variants(
-        result, intervals, level, names or (result.names if np.ndim(result.estimate) else None)
-    )
+    return variants(result, intervals, level, _names(names, statistic, result))
+
+
+def _names(given: Names, statistic: Any, result: Any) -> Sequence[str] | None:
+    if np.ndim(result.estimate):
+        names = [given] if isinstance(given, str) else given or result.names
+        if len(names) != len(result.names):
+            problem = f"give one for each of the statistic's values: {', '.join(result.names)}"
+            raise OptionError("names", problem)
+        return names
+    if isinstance(statistic, str):
+        return one_name(given, estimand_of(statistic))
+    # The name of a user's function need not say what it estimates.
+    return None if given is None else one_name(given, "")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Annotated, Any
 
+import numpy as np
 from annotated_types import MinLen
 
 from simstudy.contract import Estimate
@@ -19,7 +20,7 @@ def variants(
     def estimate(kind: str | None) -> Estimate:
         ends = result.interval(kind, level)
         notes = ["; ".join([note, *own] if note else own) for own in ends.notes]
-        caveat = notes if names else notes[0]
+        caveat = notes if np.ndim(result.estimate) else notes[0]
         return Estimate(result.estimate, result.se, *ends, names=names, note=caveat)
 
     if intervals is None or isinstance(intervals, str):
