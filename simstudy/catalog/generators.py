@@ -28,8 +28,10 @@ def _truth(frozen: Any, target: Target, q: float | None = None) -> float:
         value = frozen.support()[target == "max"]
     elif target in ("variance", "sd"):
         value = frozen.var() ** (0.5 if target == "sd" else 1)
-    else:
-        value = frozen.mean() if target == "mean" else frozen.ppf(0.5 if target == "median" else q)
+    elif target == "mean":
+        value = frozen.mean()
+    else:  # SciPy puts the quantiles of some constant laws, such as geom(1), outside the support
+        value = np.clip(frozen.ppf(0.5 if target == "median" else q), *frozen.support())
     if not np.isfinite(value):
         raise OptionError("target", f"this law has no finite {target}")
     return float(value)

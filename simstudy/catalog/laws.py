@@ -6,6 +6,7 @@ norm                                     a scipy.stats distribution, by its name
 """
 
 import json
+import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
@@ -17,6 +18,20 @@ from simstudy.errors import OptionError
 from simstudy.resampling.families import find_family, parameter_names
 
 _PLACEMENT = ("loc", "scale")
+# Infinity here lifts a truncation. Elsewhere SciPy often takes it, and draws NaN or a constant.
+_MAY_BE_INFINITE = {
+    "boltzmann": ("N",),
+    "truncexpon": ("b",),
+    "truncnorm": ("a", "b"),
+    "truncpareto": ("c",),
+    "truncweibull_min": ("b",),
+}
+# SciPy wraps these families' draws onto a fixed circle, but not their moments or quantiles.
+_CIRCLES = {
+    "vonmises": (-math.pi, math.pi),
+    "vonmises_line": (-math.pi, math.pi),
+    "wrapcauchy": (0.0, 2 * math.pi),
+}
 
 
 class Mixture:
@@ -61,9 +76,24 @@ class Mixture:
 
 def law(spec: Any, option: str) -> Any:
     """The frozen law that `option` spells. One that is frozen already passes through."""
-    if hasattr(spec, "rvs"):
-        return spec
-    return _frozen(json.dumps(spec), option)
+    if not hasattr(spec, "rvs"):
+        return _frozen(json.dumps(spec), option)
+    if hasattr(spec, "dist") and hasattr(spec, "kwds"):
+        _check_frozen(spec, option)
+    return spec
+
+
+@lru_cache(maxsize=1024)
+def _check_frozen(frozen: Any, option: str) -> None:
+    """Hold a law that SciPy froze to the rules for one that is spelt."""
+    family = frozen.dist
+    given = dict(zip(parameter_names(family), frozen.args, strict=False)) | frozen.kwds
+    parameters = {key: value for key, value in given.items() if np.ndim(value) == 0}
+    _check_finite(family.name, parameters, option)
+    _check_circle(family.name, parameters, option)
+    if _stable_shift(family, parameters):
+        problem = "SciPy's quantiles of this law are not its draws'. Write {dist: levy_stable, ...}"
+        raise OptionError(option, problem)
 
 
 @lru_cache(maxsize=1024)  # freezing a law takes longer than a replication
@@ -80,16 +110,67 @@ def _frozen(text: str, option: str) -> Any:
     for key, value in parameters.items():
         if key not in known:
             raise OptionError(option, f"{name} has no parameter {key!r}; it has {', '.join(known)}")
-        if not isinstance(value, int | float):
+        if not _is_number(value):
             raise OptionError(option, f"{key} must be a number, not {value!r}")
     if missing := [key for key in known if key not in (*parameters, *_PLACEMENT)]:
         raise OptionError(option, f"{name} needs {', '.join(missing)}")
-    frozen = found(**parameters)
-    if np.isnan(frozen.support()[0]):
+    if name == "t" and parameters["df"] == math.inf:  # the usual last level of a factor `df`
+        del parameters["df"]
+        return law({"dist": "norm", **parameters}, option)
+    _check_finite(name, parameters, option)
+    try:
+        frozen = found(**parameters)
+        allowed = not np.isnan(frozen.support()[0])
+    except ZeroDivisionError:
+        allowed = False
+    if not allowed:
         raise OptionError(option, f"{parameters} is outside the range that {name} allows")
+    if shift := _stable_shift(found, parameters):
+        loc, scale = parameters.get("loc", 0), parameters["scale"]
+        frozen.ppf = lambda q: loc + shift + scale * found.ppf(q, 1, parameters["beta"])
+    if name == "vonmises_line" and _leaves_circle(name, parameters):
+        frozen.rvs = _unchecked_rvs(found, parameters)  # a law on the line must not be wrapped
+        return frozen
+    _check_circle(name, parameters, option)
     if "rvs" not in vars(type(found)):  # a few families adjust their draws there
         frozen.rvs = _unchecked_rvs(found, parameters)
     return frozen
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def _check_finite(name: str, parameters: dict[str, float], option: str) -> None:
+    for key, value in parameters.items():
+        if math.isnan(value) or (math.isinf(value) and key not in _MAY_BE_INFINITE.get(name, ())):
+            raise OptionError(option, f"{name} needs a finite {key}, not {value}")
+
+
+def _stable_shift(family: Any, parameters: dict[str, float]) -> float:
+    """What SciPy adds to the draws of a stable law with alpha = 1, but not to its quantiles."""
+    if getattr(family, "parameterization", None) != "S1" or parameters.get("alpha") != 1:
+        return 0.0
+    scale = parameters.get("scale", 1)
+    return 2 / math.pi * parameters.get("beta", 0) * scale * math.log(scale)
+
+
+def _leaves_circle(name: str, parameters: dict[str, float]) -> bool:
+    low, high = _CIRCLES[name]
+    loc, scale = parameters.get("loc", 0), parameters.get("scale", 1)
+    return loc + scale * low < low or loc + scale * high > high
+
+
+def _check_circle(name: str, parameters: dict[str, float], option: str) -> None:
+    if name in _CIRCLES and _leaves_circle(name, parameters):
+        remedy = "Leave out loc and scale"
+        if name != "wrapcauchy":
+            remedy += ", or write {dist: vonmises_line, ...}, which is not wrapped"
+        raise OptionError(
+            option,
+            f"with this loc and scale the draws of {name} wrap round the circle, so the law's "
+            f"mean and quantiles are not theirs. {remedy}",
+        )
 
 
 def _unchecked_rvs(family: Any, parameters: dict[str, float]) -> Callable[..., Floats]:
@@ -112,7 +193,7 @@ def _mixture(parts: Any, option: str) -> Mixture:
     if not isinstance(parts, list) or not all(isinstance(part, dict) for part in parts):
         raise OptionError(option, example)
     weights = [part.pop("weight", None) for part in parts]
-    if not all(isinstance(weight, int | float) and weight >= 0 for weight in weights):
+    if not all(_is_number(weight) and weight >= 0 for weight in weights):
         raise OptionError(option, example)
     if abs(sum(weights) - 1) > 1e-9:
         raise OptionError(option, f"the weights of the mixture add up to {sum(weights):g}, not 1")
