@@ -24,6 +24,22 @@ _WORDS: dict[str, Any] = {
     **{"": None, "~": None, "null": None, "true": True, "false": False},
     **{".inf": float("inf"), "+.inf": float("inf"), "-.inf": -float("inf"), ".nan": float("nan")},
 }
+# The mappings whose keys are names, where `null` and `true` are words. Other keys are labels of
+# levels or a user's data, and are read as values are. "*" stands for any key or index.
+_NAMED = (
+    ("factors",),
+    ("exclude", "*"),
+    ("extra", "*"),
+    ("scenarios", "*"),
+    ("generator",),
+    ("methods",),
+    ("methods", "*"),
+    ("methods", "*", "only"),
+    ("report",),
+    ("report", "labels"),
+    ("report", "null_scenario"),
+)
+_LISTS_OF_NAMES = (("report", "rows", "*"), ("report", "columns", "*"), ("estimands", "*"))
 _PLAIN = "plain"
 _TAGS = {_PLAIN, *(f"tag:yaml.org,2002:{kind}" for kind in ("str", "seq", "map"))}
 
@@ -62,14 +78,17 @@ class _Loader(yaml.SafeLoader):
         return node
 
 
-def read_yaml(content: bytes, name: str) -> tuple[Any, dict[Place, int]]:
-    """The document, and the line of each of its entries."""
+def read_yaml(content: bytes, name: str, place: Place = ()) -> tuple[Any, dict[Place, int]]:
+    """The document, and the line of each of its entries.
+
+    `place` is where the document goes in a config, if it is not the whole of one.
+    """
     if len(content) > MAX_BYTES:
         raise InputError(f"{name} is over {MAX_BYTES:,} bytes, the limit for a config")
     lines: dict[Place, int] = {}
     try:
         node = yaml.compose(content, _Loader)
-        return (None if node is None else _build(node, (), lines)), lines
+        return (None if node is None else _build(node, place, lines)), lines
     except yaml.reader.ReaderError as error:
         line = content[: error.position].count(b"\n") + 1
         raise InputError(f"{name}, line {line}: this is not UTF-8 text; save it as UTF-8") from None
@@ -98,7 +117,22 @@ def _build(node: Any, place: Place, lines: dict[Place, int]) -> Any:
     if isinstance(node, yaml.SequenceNode):
         _check_commas(node.value)
         return [_build(item, (*place, i), lines) for i, item in enumerate(node.value)]
-    return _scalar(node) if node.tag == _PLAIN else node.value
+    return _word(node, place, _LISTS_OF_NAMES)
+
+
+def _word(node: Any, place: Place, names: tuple[Place, ...]) -> Any:
+    """A scalar's value, or its text if it is quoted or `place` is one that holds names."""
+    if node.tag != _PLAIN:
+        return node.value
+    if node.value.lower() in ("null", "true", "false") and any(_fits(place, at) for at in names):
+        return node.value
+    return _scalar(node)
+
+
+def _fits(place: Place, pattern: Place) -> bool:
+    if len(place) != len(pattern):
+        return False
+    return all(wanted in ("*", part) for part, wanted in zip(place, pattern, strict=True))
 
 
 def _scalar(node: Any) -> Any:
@@ -144,7 +178,7 @@ def _mapping(node: Any, place: Place, lines: dict[Place, int]) -> dict[Any, Any]
         mark = key_node.start_mark
         if not isinstance(key_node, yaml.ScalarNode):
             _fail(mark, "a key must be a word or a number")
-        key = _scalar(key_node) if key_node.tag == _PLAIN else key_node.value
+        key = _word(key_node, place, _NAMED)
         if key in seen:
             _fail(mark, f"{key} is given twice, on lines {seen[key]} and {mark.line + 1}")
         seen[key] = lines[(*place, key)] = mark.line + 1
