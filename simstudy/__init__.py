@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from simstudy.version import __version__
 
 if TYPE_CHECKING:
-    from simstudy.api import load, run
+    from simstudy.api import load, merge, run, verify
     from simstudy.contract import Estimate, Sample
     from simstudy.errors import InputError, OptionError, RunError
     from simstudy.report.results import Results, summarize
@@ -20,13 +20,15 @@ __all__ = [
     "Sample",
     "__version__",
     "load",
+    "merge",
     "run",
     "summarize",
+    "verify",
 ]
 
 # Imported on first use: a worker needs the contract alone, and `--help` needs nothing.
 _HOMES = {
-    "api": ("load", "run"),
+    "api": ("load", "merge", "run", "verify"),
     "contract": ("Estimate", "Sample"),
     "errors": ("InputError", "OptionError", "RunError"),
     "report.results": ("Results", "summarize"),

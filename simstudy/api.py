@@ -1,88 +1,252 @@
-"""Run a study and open its results: the engine and the reporter, joined."""
+"""Run a study, check it, merge its shards and open its results."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from simstudy._util.text import printable
-from simstudy.errors import OptionError
+from simstudy.errors import InputError, OptionError, RunError
 from simstudy.store.folder import check_ours, locked
 from simstudy.store.manifest import read_manifest
 
 if TYPE_CHECKING:
     from simstudy.report.results import Results
+    from simstudy.study.run.runner import Runner
+    from simstudy.study.run.verify import Verification
+
+ConfigSource = str | Path | Mapping[str, Any]
 
 
 def run(
-    config: str | Path | Mapping[str, Any],
+    config: ConfigSource,
     out: str | Path | None = None,
     *,
     jobs: int | None = None,
     replications: int | None = None,
     overrides: Sequence[str] = (),
+    shard: tuple[int, int] | None = None,
     dask: str | None = None,
     retry_failed: bool = False,
     keep_results: bool = False,
     quiet: bool = False,
 ) -> "Results":
-    """Compute what the study asks for and `out` lacks, and write the report there.
+    """Compute what a study asks for and its folder lacks, and write the report there.
 
-    `config` is a YAML file, a shipped study's name, or a dict, whose `use` may be a function.
-    `out` defaults to results/<name>, and `jobs` to all cores. `overrides` are "KEY=VALUE" texts.
-    `keep_results` declares the edits since the last run harmless.
+    A sample of the stored rows is computed again before they are trusted, and a sample of the
+    new rows is repeated in another process.
+
+    Parameters
+    ----------
+    config : str, Path or dict
+        A YAML file, the name of a shipped study, or a dict, whose `use` may be a function.
+    out : str or Path, optional
+        The results folder. The default is ``results/<name>``, or for a shard
+        ``results/<name>-3-of-20``.
+    jobs : int, optional
+        How many calls run at once. The default, or -1, is one for each core.
+    replications : int, optional
+        Replaces the config's number.
+    overrides : sequence of str
+        Texts such as ``"factors.n=[30, 50]"``, which replace entries of the config.
+    shard : tuple of two ints, optional
+        ``(3, 20)`` computes the third of twenty equal shares. `merge` joins them.
+    dask : str, optional
+        The address of a Dask scheduler to compute on.
+    retry_failed : bool
+        Run the stored failures again.
+    keep_results : bool
+        Keep the last run's rows across the edits since, if a sample of them still agrees.
+    quiet : bool
+        Print nothing.
+
+    Returns
+    -------
+    Results
+        Its `counts` say how many calls were computed, reused and checked.
+
+    Raises
+    ------
+    InputError
+        If the config is wrong, or a function does not repeat itself.
+    RunError
+        If the run could not finish. Finished work is stored.
     """
     from simstudy.config.layout import FILES
-    from simstudy.store.parts import DamagedPartError
-    from simstudy.store.reader import Store
-    from simstudy.store.writer import set_aside
-    from simstudy.study.plan.planner import make_plan
-    from simstudy.study.run.engine import Options, running
+    from simstudy.control import fixed
 
-    if jobs is not None and not (isinstance(jobs, Integral) and (jobs >= 1 or jobs == -1)):
-        raise OptionError("jobs", f"must be at least 1, or -1 for all cores, not {jobs!r}")
-    plan = make_plan(config, [overrides] if isinstance(overrides, str) else overrides, replications)
-    folder = plan.origin.results if out is None else Path(out)
-    read_manifest(folder)  # refuses a newer format or a stranger's file before anything is made
+    shard = None if shard is None else fixed.checked_shard(shard)
+    say = _speaker(quiet)
+    with closing(_runner(config, overrides, replications, jobs)) as runner:
+        origin, asked = runner.plan.origin, runner.plan.config.replications
+        if shard and not isinstance(asked, int):
+            problem = "shards need a fixed number. Give one, merge, and then run on to the target"
+            raise origin.error(("replications",), problem)
+        folder = origin.results if out is None else Path(out)
+        if shard and out is None:
+            folder = folder.with_name("{}-{}-of-{}".format(folder.name, *shard))
+        is_new = read_manifest(folder) is None  # it refuses a newer format or a stranger's file
+        check_ours(folder, FILES)
+        with locked(folder):
+            # Workers load the study while this process imports what it needs.
+            runner.pool.start(min(runner.workers, 2) if is_new and not dask else 1)
+            from simstudy.control.precision import run_to_precision
+            from simstudy.report.results import Results
+            from simstudy.store.writer import Writer
+            from simstudy.study.plan.record import study_record
+            from simstudy.study.run.engine import Options, running
+
+            study = study_record(runner.plan, asked if isinstance(asked, int) else asked.first)
+            study.shard = shard
+            options = Options(dask, retry_failed, keep_results, progress=not quiet)
+            with running(runner, Writer(folder, say), study, options, say) as engine:
+                if not isinstance(asked, int):
+                    run_to_precision(engine, asked)
+                elif shard:
+                    engine.execute(fixed.shard_requests(study, shard))
+                    engine.add_common_rows()
+                else:
+                    engine.execute(fixed.requests(study.scenarios))
+            runner.close()
+            results = Results(folder, engine.stored(study))
+            results.counts, results.command = engine.counts, origin.command
+            say(str(results.counts))
+            _write_report(results)
+    if not shard:
+        _check_some_success(results)
+    return results
+
+
+def verify(
+    config: ConfigSource,
+    out: str | Path | None = None,
+    *,
+    all: bool = False,
+    jobs: int | None = None,
+    overrides: Sequence[str] = (),
+) -> "Verification":
+    """Compute stored rows again with today's code, and compare. The folder is not changed.
+
+    Parameters
+    ----------
+    config, out, jobs, overrides
+        As for `run`.
+    all : bool
+        Compute every row again, and not just a sample.
+
+    Returns
+    -------
+    Verification
+        Its `ok` says whether all agree up to rounding, and its `differences` say where not.
+    """
+    from simstudy.study.run.verify import verify_store
+
+    with closing(_runner(config, overrides, None, jobs)) as runner:
+        return verify_store(runner, runner.plan.origin.results if out is None else Path(out), all)
+
+
+def merge(folders: Iterable[str | Path], out: str | Path, *, quiet: bool = False) -> "Results":
+    """Join the results of shards or of coauthors, and write the report of the whole.
+
+    The result is the union of the stores, in whatever order they are given. Rows that `out`
+    already has are part of it.
+
+    Parameters
+    ----------
+    folders : iterable of str or Path
+        Results folders of one study. They are not changed.
+    out : str or Path
+        The folder for the union.
+    quiet : bool
+        Print nothing.
+
+    Returns
+    -------
+    Results
+        Its `caveats` name the shards that are still missing.
+
+    Raises
+    ------
+    InputError
+        If the stores differ in their seed, code or data files, or in rows beyond rounding.
+    """
+    from simstudy.config.layout import FILES
+    from simstudy.control.fixed import missing_shards
+    from simstudy.store import contents, merging
+    from simstudy.store.writer import Writer
+
+    given = [Path(one) for one in ([folders] if isinstance(folders, str | Path) else folders)]
+    if not given:
+        raise InputError("give at least one folder to merge")
+    folder = Path(out)
+    if (manifest := read_manifest(folder)) and manifest.study:
+        given.append(folder)
     check_ours(folder, FILES)
-    options = Options(None if jobs == -1 else jobs, dask, retry_failed, keep_results, not quiet)
-    say = _hush if quiet else _say
+    sources = [merging.open_source(one) for one in {p.resolve(): p for p in given}.values()]
+    merging.check_agreement(sources)
     with locked(folder):
-        while True:
-            try:
-                with running(plan, folder, options, say) as engine:
-                    if isinstance(asked := plan.config.replications, int):
-                        engine.execute(dict.fromkeys(range(len(plan.scenarios)), asked))
-                    else:
-                        from simstudy.control.precision import run_to_precision
-
-                        run_to_precision(engine, asked)
-                return _report(folder, Store(engine.study, engine.writer.parts))
-            except DamagedPartError as error:  # damage to its data shows only when that is read
-                say(set_aside(error.path))
-
-
-def _report(folder: Path, store: Any) -> "Results":
-    from simstudy.report.results import Results
-    from simstudy.report.write import write_report
-
-    results = Results(folder, store)
-    write_report(results, every_figure=False)
+        writer = Writer(folder, _speaker(quiet))
+        study = merging.merge_into(writer, sources)
+        if count := merging.shard_count(sources):
+            missing = missing_shards(study, count, contents.stored(writer.parts))
+            study.provenance |= {"shards": count, "missing_shards": missing}
+        writer.record(study, *merging.notes_and_code(sources))
+        _write_report(results := load(folder))
     return results
 
 
 def load(folder: str | Path) -> "Results":
-    """Open the results in a folder."""
+    """Open the results in a folder, without running or importing the study's code.
+
+    Parameters
+    ----------
+    folder : str or Path
+        A folder that `run` or `merge` wrote, with this release or an earlier one.
+
+    Returns
+    -------
+    Results
+    """
     from simstudy.report.results import Results
     from simstudy.store.reader import Store
 
     return Results(Path(folder), Store.open(Path(folder)))
 
 
-def _say(line: str) -> None:
-    print(printable(line), file=sys.stderr, flush=True)
+def _runner(
+    config: ConfigSource, overrides: Sequence[str], replications: int | None, jobs: int | None
+) -> "Runner":
+    from simstudy.study.plan.planner import make_plan
+    from simstudy.study.run.runner import Runner
+
+    if jobs is not None and not (isinstance(jobs, Integral) and (jobs >= 1 or jobs == -1)):
+        raise OptionError("jobs", f"must be at least 1, or -1 for all cores, not {jobs!r}")
+    plan = make_plan(config, [overrides] if isinstance(overrides, str) else overrides, replications)
+    return Runner(plan, None if jobs in (None, -1) else int(jobs))
 
 
-def _hush(line: str) -> None:
-    pass
+def _write_report(results: "Results") -> None:
+    from simstudy.report.write import write_report
+
+    if results.store.cells or not results.study.shard:  # there may be more shards than calls
+        write_report(results, every_figure=False)
+
+
+def _check_some_success(results: "Results") -> None:
+    summary = results.summary()
+    if (summary["failures"] == summary["replications"]).all():
+        first = results.messages[0]
+        raise RunError(
+            f"every replication failed. {first.headline} {first.text}\n"
+            f"To see where: {first.replay(results.command)}"
+        )
+
+
+def _speaker(quiet: bool) -> Callable[[str], None]:
+    def say(text: str) -> None:
+        if not quiet:
+            print(printable(text), file=sys.stderr, flush=True)
+
+    return say

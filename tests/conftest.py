@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 import textwrap
+import time
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
@@ -39,6 +40,16 @@ class Project:
         out, err = process.communicate(stdin, timeout=300)
         assert process.returncode == status, out + err
         return out + err
+
+    def wait_for(self, condition):
+        for _ in range(2400):
+            if found := condition():
+                return found
+            time.sleep(0.05)
+        pytest.fail("it never happened")
+
+    def parts(self, folder="results/study"):
+        return sorted((self.path / folder / "replications").glob("*.parquet"))
 
     def results(self, folder="results/study"):
         import simstudy

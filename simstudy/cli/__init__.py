@@ -25,6 +25,7 @@ app = typer.Typer(
 )
 for command in (
     *(studies.run, studies.report, authoring.check, authoring.replay, studies.prune),
+    *(studies.verify, studies.merge),
     *(authoring.new, authoring.list_, authoring.schema, analysis.fit, analysis.boot),
 ):
     app.command(command.__name__.rstrip("_"))(command)

@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import sys
+from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated
@@ -107,10 +108,12 @@ def check(
 ) -> None:
     """Validate a study, try each scenario, and forecast its time and precision."""
     from simstudy.study.plan.planner import make_plan
-    from simstudy.study.run.forecast import check as forecast_of
+    from simstudy.study.run.forecast import forecast
+    from simstudy.study.run.runner import Runner
 
     plan = make_plan(config, settings or (), replications)
-    found = forecast_of(plan, out or plan.origin.results, jobs)
+    with closing(Runner(plan, jobs)) as runner:
+        found = forecast(runner, out or plan.origin.results)
     fixed = isinstance(plan.config.replications, int)
     lines = [
         f"{plan.origin.shown} is valid: each of its {len(plan.scenarios):,} scenarios was tried."
@@ -123,12 +126,12 @@ def check(
         f"Replications: {'' if fixed else 'about '}{found.replications:,} for each scenario.",
         f"Precision: a coverage of {plan.config.level:g} gets a Monte Carlo standard error of "
         f"{found.coverage_mcse:.2g}; a bias, {found.replications**-0.5:.2g} empirical SEs.",
-        *found.changes,
+        *map(str, found.changes),
         f"To compute: {found.calls_left:,} of {found.calls:,} method calls, in about "
         f"{timedelta(seconds=round(found.seconds + 0.5))} "
         f"with {found.workers} worker(s), plus start-up.",
     ]
-    for (method, message), _ in sorted(found.failures.items(), key=lambda item: -item[1])[:5]:
+    for (method, message), _ in found.failures.most_common(5):
         lines.append(f"{method} failed in the trial: {message}")
     print("\n".join(map(printable, lines)))
 
@@ -142,7 +145,6 @@ def replay(
     settings: Settings = None,
 ) -> None:
     """Run one replication in this process."""
-    from simstudy.store.rows import VALUES
     from simstudy.study.plan.planner import make_plan
     from simstudy.study.run import replay as engine
     from simstudy.study.worker.loading import users_traceback
@@ -159,16 +161,14 @@ def replay(
 
                 post_mortem(found.__traceback__)
             continue
-        for (variant, estimand, _), column in found.columns.items():
-            values = [
-                f"{k} {v:.10g}" for k, v in zip(VALUES, column.values[0], strict=True) if v == v
-            ]
-            if column.message is not None:
-                values.append(f"{'failed' if column.failed[0] else 'flagged'}: {column.message[0]}")
-            failed |= bool(column.failed[0])
-            print(
-                printable(
-                    f"{label}{f'-{variant}' * bool(variant)}, {estimand}: {', '.join(values)}"
+        for row, position in enumerate(found.label):
+            variant, estimand, _ = found.labels[position]
+            values = [f"{k} {v[row]:.10g}" for k, v in found.values.items() if v[row] == v[row]]
+            if found.message is not None and found.message[row]:
+                values.append(
+                    f"{'failed' if found.failed[row] else 'flagged'}: {found.message[row]}"
                 )
-            )
+            name = f"{label}-{variant}" if variant else label
+            print(printable(f"{name}, {estimand}: {', '.join(values)}"))
+        failed |= bool(found.failed.any())
     raise Exit(int(failed))

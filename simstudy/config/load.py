@@ -1,5 +1,6 @@
 """Find and read a config, with errors that point at its lines."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -51,8 +52,8 @@ def shipped_studies() -> dict[str, Path]:
 
 
 def find_config(name: str | Path) -> Path:
-    if Path(name).is_file():
-        return Path(name)
+    if (path := Path(os.path.expanduser(name))).is_file():  # noqa: PTH111
+        return path
     if (beside := Path(f"{name}.yaml")).is_file():
         return beside
     if str(name) in (shipped := shipped_studies()):
@@ -92,7 +93,7 @@ def validate(content: Any, origin: Origin, settings: Sequence[tuple[str, str]]) 
         if not equals:
             raise InputError(f"{shown}: write it as KEY=VALUE, such as factors.n=[30,50]")
         place = tuple(key.strip().split("."))
-        content = _with(content, place, read_yaml(value.encode(), shown)[0], shown)
+        content = _with(content, place, read_yaml(value.encode(), shown, place)[0], shown)
         origin.lines = {at: n for at, n in origin.lines.items() if at[: len(place)] != place}
         origin.overrides[place] = shown
     try:

@@ -143,3 +143,12 @@ def _check_label(name: str, label: Level, factors: Factors, place: Place, origin
     if label not in factors[name]:
         hint = suggest(label, map(str, factors[name]))
         raise origin.error((*place, name), f"there is no level {label}. {hint}")
+
+
+def plain(value: Any) -> Any:
+    """A config's entry as JSON can hold it."""
+    if isinstance(value, Mapping):
+        return {str(label_of(key)): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [plain(item) for item in value]
+    return None if value is None else label_of(value)

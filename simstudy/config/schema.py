@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, ConfigDict, Discriminator, Field, Tag
+from pydantic import BeforeValidator, ConfigDict, Discriminator, Field, StrictBool, Tag
 
 from simstudy.config.layout import Layout, Measure, OneOrMore, Section
 
@@ -27,8 +27,13 @@ class Precision(Section):
     max: Count
     """Stop here even if the target is not met."""
     min: Count = 200
-    """Replications before the first look."""
+    """Precision is first checked after this many replications."""
     measure: Measure = "coverage"
+
+    @property
+    def first(self) -> int:
+        """The number of replications at which precision is first checked."""
+        return min(self.min, self.max)
 
 
 class Generator(Section):
@@ -37,6 +42,8 @@ class Generator(Section):
     model_config = ConfigDict(extra="allow")
     use: Any
     """A built-in's name, `file.py:function` beside the config, or `package.module:function`."""
+    repeatable: StrictBool | None = None
+    """False if it cannot give the same result twice, as with timings. It is then not checked."""
 
 
 class Method(Generator):
@@ -82,6 +89,8 @@ class Config(Section):
         Field(min_length=1),
         BeforeValidator(_text_keys),
     ]
+    inputs: Annotated[list[str], OneOrMore] | None = None
+    """Files, folders or patterns beside the config that every result depends on."""
     estimands: Annotated[list[str], OneOrMore] | None = None
     """The estimands to report. Default: all."""
     report: Layout = Layout()
@@ -95,6 +104,6 @@ def json_schema() -> dict[str, Any]:
         schema["$defs"][name]["type"] = ["object", "string"]
     layout = schema["$defs"]["Layout"]["properties"]
     lists = [layout[name] for name in ("rows", "columns", "measures", "figures")]
-    for entry in (*lists, schema["properties"]["estimands"]):
+    for entry in (*lists, *(schema["properties"][name] for name in ("estimands", "inputs"))):
         entry["anyOf"].append(entry["anyOf"][0]["items"])
     return schema

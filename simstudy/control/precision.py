@@ -3,28 +3,31 @@
 import math
 
 from simstudy.config.schema import Precision
+from simstudy.control.fixed import requests
 from simstudy.measures.summary import worst_errors
 from simstudy.study.run.engine import Engine
 
 
 def run_to_precision(engine: Engine, target: Precision) -> None:
     """Add replications to each scenario until it meets the target or reaches the maximum."""
-    everything = range(len(engine.study.scenarios))
-    counts = dict.fromkeys(everything, min(target.min, target.max))
-    while counts:
-        engine.execute(counts)
-        errors = worst_errors(engine.stored(list(counts)), target.measure)
-        if len(counts) == len(everything) and not any(map(math.isfinite, errors.values())):
+    study = engine.study
+    unfinished = list(range(len(study.scenarios)))
+    while unfinished:
+        scenarios = [study.scenarios[index] for index in unfinished]
+        engine.execute(requests(scenarios))
+        store = engine.stored(study.model_copy(update={"scenarios": scenarios}))
+        errors = worst_errors(store, target.measure)
+        if len(scenarios) == len(study.scenarios) and not any(map(math.isfinite, errors.values())):
             problem = f"no method gives what `{target.measure}` needs; choose another measure"
             raise engine.plan.origin.error(("replications",), problem)
-        unfinished = {}
-        for position, (index, done) in enumerate(counts.items()):
+        checked, unfinished = unfinished, []
+        for position, (index, scenario) in enumerate(zip(checked, scenarios, strict=True)):
             error = errors.get(position, math.nan)
-            if (more := next_count(done, error, target)) > done:
-                unfinished[index] = more
+            if (more := next_count(scenario.replications, error, target)) > scenario.replications:
+                scenario.replications = more
+                unfinished.append(index)
             elif not error <= target.mcse:
-                engine.study.provenance.setdefault("short_of_target", []).append(index)
-        counts = unfinished
+                study.provenance.setdefault("short_of_target", []).append(index)
 
 
 def next_count(done: int, mcse: float, target: Precision) -> int:

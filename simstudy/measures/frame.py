@@ -9,6 +9,7 @@ import pandas as pd
 from simstudy.errors import InputError, suggest
 from simstudy.measures.summary import keys_of
 from simstudy.store.block import ABSENT, FAILED, FLAGGED, OK, Block, Cell, Source, batches
+from simstudy.store.failure import PROMISES, problems
 from simstudy.store.rows import COLUMNS, THETA, VALUES
 
 UNEXPLAINED = "the method gave no estimate of this"
@@ -85,7 +86,7 @@ class FrameSource:
             )
         self._index = {cell: index for index, cell in enumerate(self.cells)}
         self._values = _values(frame)
-        self._state = _states(frame, self._values, cell)
+        self._state = _states(frame, self._values)
 
     def read(self, cells: Sequence[Cell], columns: Sequence[str]) -> Block:
         block = Block(len(cells), max(cell.length for cell in cells))
@@ -95,8 +96,9 @@ class FrameSource:
         offsets = np.arange(len(cells)) * block.state.shape[1]
         where = np.repeat(offsets, list(map(len, groups))) + self._position[rows]
         block.state.ravel()[where] = self._state[rows]
-        for name in self._values.keys() & set(columns):
+        for name in self._values.keys() & {*columns, *PROMISES}:
             block.put(name, where, self._values[name][rows])
+        block.apply_failure_rule("message" in columns)
         return block
 
 
@@ -144,21 +146,12 @@ def _values(frame: pd.DataFrame) -> dict[str, Any]:
     return values
 
 
-def _states(frame: pd.DataFrame, values: dict[str, Any], cell: Any) -> Any:
-    """As in a run, a row fails if it lacks the truth, estimate or interval that others have."""
-    failed = np.zeros(len(frame), bool)
-    if "truth" in values:
-        known = ~np.isnan(values["truth"])
-        failed |= ~known & (np.bincount(cell, known) > 0)[cell]
-    present = {name: np.isfinite(values[name]) for name in ("estimate",) if name in values}
-    if "lower" in values:
-        present["interval"] = values["lower"] <= values["upper"]
-        failed |= values["lower"] > values["upper"]
-    given = np.zeros(len(frame), bool) if "p_value" not in values else ~np.isnan(values["p_value"])
-    for good in present.values():
-        failed |= ~good & (np.bincount(cell, good) > 0)[cell]
-        given |= good
-    failed |= ~given
+def _states(frame: pd.DataFrame, values: dict[str, Any]) -> Any:
+    """Whether each row failed or is flagged, going by that row alone."""
+    results = [values[name] for name in ("estimate", "lower", "p_value") if name in values]
+    failed = np.isnan(results).all(axis=0)
+    for _, broken in problems(values, promised={}):
+        failed |= broken
     if "status" in frame:
         codes, labels = _codes(frame["status"])
         labels = [str(label).strip().lower() for label in labels]

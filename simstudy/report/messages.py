@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,12 +19,16 @@ class Message:
     method: str
     text: str
     count: int  # of replications
-    replay: str
+    selector: list[str]  # the options of `simstudy replay` that pick one such call
 
     @property
     def headline(self) -> str:
         times = "once" if self.count == 1 else f"{self.count:,} times"
         return f"{self.method} {'failed' if self.failed else 'was flagged'} {times}:"
+
+    def replay(self, config: Sequence[str]) -> str:
+        """The command that repeats it, given the words that name the config."""
+        return shlex.join(["simstudy", "replay", *config, *self.selector])
 
 
 def commonest(store: Store, cells: list[Cell]) -> list[Message]:
@@ -47,7 +52,9 @@ def commonest(store: Store, cells: list[Cell]) -> list[Message]:
                     key = state == FAILED, store.origin[cell][2], patterns[kind_of[codes[group[0]]]]
                     if key not in found:
                         text = block.messages[codes[group[0]]] or UNEXPLAINED
-                        found[key] = Message(*key[:2], text, 0, _replay(store, cell, group[0] + 1))
+                        found[key] = Message(
+                            *key[:2], text, 0, _selector(store, cell, group[0] + 1)
+                        )
                     # One call can fail several estimands and variants: count it once.
                     scenario, seen = counted.get(key, (-1, group))
                     seen = seen if scenario == cell.scenario else group[:0]
@@ -56,14 +63,7 @@ def commonest(store: Store, cells: list[Cell]) -> list[Message]:
     return sorted(found.values(), key=lambda message: (not message.failed, -message.count))
 
 
-def _replay(store: Store, cell: Cell, replication: int) -> str:
+def _selector(store: Store, cell: Cell, replication: int) -> list[str]:
     levels = scenario_text(store.scenarios[cell.scenario])
-    words = [
-        "simstudy",
-        "replay",
-        *store.study.command,
-        *(["--scenario", levels] if levels else []),
-    ]
-    return shlex.join(
-        [*words, "--replication", str(replication), "--method", store.origin[cell][2]]
-    )
+    words = ["--scenario", levels] if levels else []
+    return [*words, "--replication", str(replication), "--method", store.origin[cell][2]]

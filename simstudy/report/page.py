@@ -39,6 +39,8 @@ class Page:
         Each figure's caption and PNG file.
     messages : sequence of Message
         The failures and flags, commonest first.
+    command : sequence of str
+        The words that name the config in a command.
     methods : mapping
         The methods paragraph: each part's text under its heading.
     provenance : mapping
@@ -54,6 +56,7 @@ class Page:
     tables: Mapping[str, Sequence[Table]]
     figures: Sequence[tuple[str, bytes]]
     messages: Sequence[Message]
+    command: Sequence[str]
     methods: Mapping[str, str]
     provenance: Mapping[str, object]
     versions: Mapping[str, Sequence[str]]

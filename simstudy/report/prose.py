@@ -89,7 +89,7 @@ def _value(value: Any) -> str:
 
 
 def _call(spec: Mapping[str, Any], description: str) -> str:
-    options = {key: value for key, value in spec.items() if key != "use"}
+    options = {key: value for key, value in spec.items() if key not in ("use", "repeatable")}
     text = f"{spec['use']} {_value(options)}" if options else spec["use"]
     return f"{text}: {description.rstrip('.')}" if description else text
 

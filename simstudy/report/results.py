@@ -18,6 +18,8 @@ from simstudy.measures.summary import ReplicationReader, UserMeasure, summary_fr
 from simstudy.report import figures, formats, messages, page, tables
 from simstudy.report.cells import Table
 from simstudy.report.overview import Overview
+from simstudy.store import ranges
+from simstudy.store.counts import RunCounts
 from simstudy.store.reader import Store
 
 
@@ -49,6 +51,8 @@ class Results:
     def __init__(self, folder: Path, store: Store, layout: Layout | None = None) -> None:
         self.folder, self.store, self.study = folder, store, store.study
         self.layout = layout or Layout.model_validate(store.study.config.get("report", {}))
+        self.counts: RunCounts | None = None  # of the run that returned these results
+        self.command = store.study.command  # the words that name the config
         self._compared: dict[tuple[str, Failures], pd.DataFrame] = {}
 
     def replications(self) -> pd.DataFrame:
@@ -135,6 +139,16 @@ class Results:
         asked, done = self.store.progress()
         if done < asked:
             lines.append(f"This run is partial: {done:,} of {asked:,} method calls are stored.")
+        if self.study.shard and done < asked:
+            lines.append(
+                "It is shard {}/{}; `simstudy merge` joins shards.".format(*self.study.shard)
+            )
+        if missing := self.study.provenance.get("missing_shards"):
+            numbers = ranges.text(ranges.of(missing))
+            count = self.study.provenance["shards"]
+            lines.append(f"Shards that are missing or unfinished, of {count}: {numbers}.")
+        if not self.store.cells:
+            return lines
         summary, estimated = self._summary, {cell.estimand for cell in self.store.cells}
         if unseen := [k for k in self.study.config.get("estimands", ()) if k not in estimated]:
             lines.append(f"No method estimates {', '.join(unseen)}: check the methods' `names`.")
@@ -145,6 +159,13 @@ class Results:
                 lines.append(f"These results mix versions of {library}: {', '.join(versions)}.")
         if kept := self.study.provenance.get("kept_across_edits"):
             lines.append(f"Results of {', '.join(kept)} were kept across an edit of their code.")
+        specs = {"the generator": self.study.config.get("generator", {})}
+        specs |= self.study.config.get("methods", {})
+        if unchecked := [name for name, spec in specs.items() if spec.get("repeatable") is False]:
+            lines.append(
+                f"Declared not repeatable, and so not checked: {', '.join(unchecked)}. "
+                "Another run may give other results."
+            )
         if short := self.study.provenance.get("short_of_target"):
             lines.append(
                 f"{len(short)} scenario(s) reached the maximum before the target precision."
@@ -152,7 +173,8 @@ class Results:
         return lines
 
     def __repr__(self) -> str:
-        return "\n".join([formats.terminal(self.table), *map(printable, self.caveats)])
+        table = [formats.terminal(self.table)] if self.store.cells else []
+        return "\n".join([*table, *map(printable, self.caveats)])
 
     def _repr_html_(self) -> str:
         return page.fragment(self.table, self.caveats)

@@ -144,6 +144,7 @@ def _page(
         tables=shown,
         figures=pictures,
         messages=results.messages,
+        command=study.command,
         methods=prose.methods_paragraph(results.overview, study.config, study.descriptions),
         provenance=study.provenance,
         versions=results.store.versions(),

@@ -4,16 +4,16 @@ A cell is one scenario, method and estimand. Lining replications up is what pair
 """
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from simstudy._util.arrays import Bools, Floats
+from simstudy.store.failure import PROMISES, problems
 from simstudy.store.manifest import Level
 
 ABSENT, FAILED, OK, FLAGGED = range(4)
-NEEDED = {"lower": "the method gave no interval this time", "truth": "the truth is missing"}
 _BLOCK = 1_000_000  # entries of each array, unless one cell alone has more
 
 
@@ -58,15 +58,21 @@ class Block:
             self._values[name] = np.full(self.state.shape, np.nan)
         self._values[name].ravel()[where] = values
 
-    def fail_incomplete(self, with_messages: bool) -> None:
-        """Fail entries that lack what the rest of their cell has, or measures would skip them."""
-        for name in (name for name in NEEDED if name in self):
-            lacking = np.isnan(self[name])
-            if (lacking := self.ok & lacking & (self.ok & ~lacking).any(1, keepdims=True)).any():
-                self.state[lacking] = FAILED
+    def apply_failure_rule(self, with_messages: bool) -> None:
+        """Fail entries by the rule. A cell promises whatever any of its successes has."""
+        ok = self.ok
+        promised: dict[str, Any] = {
+            name: (ok & ~np.isnan(self[name])).any(axis=1, keepdims=True)
+            for name in PROMISES
+            if name in self
+        }
+        for message, broken in problems(self._values, promised):
+            if (broken := broken & ok).any():
+                self.state[broken] = FAILED
+                ok &= ~broken
                 if with_messages:
-                    self.message[lacking] = len(self.messages)
-                    self.messages.append(NEEDED[name])
+                    self.message[broken] = len(self.messages)
+                    self.messages.append(message)
 
 
 class Source(Protocol):

@@ -8,10 +8,12 @@ import numpy as np
 
 from simstudy.errors import InputError
 from simstudy.store import ranges
-from simstudy.store.block import FAILED, FLAGGED, NEEDED, OK, Block, Cell
+from simstudy.store.block import FAILED, FLAGGED, OK, Block, Cell
+from simstudy.store.failure import PROMISES
+from simstudy.store.folder import PARTS
 from simstudy.store.manifest import Study, read_manifest
-from simstudy.store.parts import GROUP_ROWS, Part, opened, part_paths, read_index
-from simstudy.store.rows import THETA, Label
+from simstudy.store.parts import GROUP_ROWS, Part, opened, read_parts
+from simstudy.store.rows import THETA, Details, Label
 
 Pair = tuple[str, str]  # a variant and an estimand
 
@@ -41,7 +43,7 @@ class Store:
         manifest = read_manifest(folder)
         if manifest is None or manifest.study is None:
             raise no_results(folder)
-        return cls(manifest.study, [read_index(path) for path in part_paths(folder)])
+        return cls(manifest.study, read_parts(folder / PARTS))
 
     def _find_cells(self) -> None:
         labels = {key: self._labels(key) for key in self._parts_of}
@@ -57,7 +59,8 @@ class Store:
                 if not (done := self._done(entry.key, scenario.replications)):
                     continue
                 length = done[-1][1] - 1
-                for variant, estimand in _pairs(labels[entry.key], elsewhere[method]):
+                omitted = {name for held in self.details(entry.key) for name in held.omitted}
+                for variant, estimand in _pairs(labels[entry.key], elsewhere[method], omitted):
                     if not wanted or estimand in wanted:
                         name = f"{method}-{variant}" if variant else method
                         cell = Cell(index, name, estimand, entry.level, length)
@@ -72,8 +75,12 @@ class Store:
         order = {label: i for i, label in enumerate(self.study.config.get("methods", ()))}
         self.methods = sorted(owners, key=lambda name: order.get(owners[name], 0))
 
+    def details(self, key: str) -> list[Details]:
+        """What each part says of a series."""
+        return [self.parts[index].series[key] for index in self._parts_of.get(key, ())]
+
     def _done(self, key: str, most: int) -> list[ranges.Range]:
-        held = (r for i in self._parts_of.get(key, ()) for r in self.parts[i].series[key].ranges)
+        held = (one for details in self.details(key) for one in details.ranges)
         return [(start, min(stop, most + 1)) for start, stop in ranges.union(held) if start <= most]
 
     def progress(self) -> tuple[int, int]:
@@ -82,9 +89,9 @@ class Store:
         return sum(n for _, n in asked), sum(ranges.size(self._done(*one)) for one in asked)
 
     def seconds_per_call(self, key: str) -> float:
-        held = [self.parts[i].series[key] for i in self._parts_of.get(key, ())]
-        calls = sum(ranges.size(holding.ranges) for holding in held)
-        return sum(holding.seconds for holding in held) / calls if calls else float("nan")
+        held = self.details(key)
+        calls = sum(ranges.size(details.ranges) for details in held)
+        return sum(details.seconds for details in held) / calls if calls else float("nan")
 
     def versions(self) -> dict[str, list[str]]:
         """Every version of each library that computed some of the study's rows."""
@@ -96,12 +103,13 @@ class Store:
 
     def _labels(self, key: str) -> list[Label]:
         # By first replication, so that the order does not depend on which task finished first.
-        holdings = sorted((self.parts[i].series[key] for i in self._parts_of[key]), key=_first)
-        return list(dict.fromkeys(label for holding in holdings for label in holding.spans))
+        parts = [self.parts[index] for index in self._parts_of[key]]
+        parts.sort(key=lambda part: part.series[key].ranges[0])
+        return list(dict.fromkeys(label for part in parts for label in part.spans[key]))
 
     def read(self, cells: Sequence[Cell], columns: Sequence[str]) -> Block:
         block = Block(len(cells), max(cell.length for cell in cells))
-        columns = list(dict.fromkeys([*columns, *NEEDED]))
+        columns = list(dict.fromkeys([*columns, *PROMISES]))
         rows_of: dict[str, list[int]] = {}
         for row, cell in enumerate(cells):
             rows_of.setdefault(self.origin[cell][0], []).append(row)
@@ -113,32 +121,43 @@ class Store:
                     for start, stop in part.series[key].ranges:
                         _clear(block, row, start - 1, min(stop - 1, cell.length), columns)
                     spans += [
-                        (*span, row, cell.length)
-                        for label, span in part.series[key].spans.items()
-                        if label.variant in (variant, None)
-                        and label.estimand in (cell.estimand, None)
+                        (*part.spans[key][label], row, cell.length)
+                        for label in _labels_of(variant, cell.estimand)
+                        if label in part.spans[key]
                     ]
             if spans:
                 _fill(block, part.path, np.array(spans), columns)
-        block.fail_incomplete("message" in columns)
+        block.apply_failure_rule("message" in columns)
         return block
 
 
-def _first(holding: Any) -> Any:
-    return holding.ranges[0]
+def _labels_of(variant: str, estimand: str) -> list[Label]:
+    """The labels whose rows belong in a cell: its estimates, and the failures that cover it."""
+    failures = [Label(v, e, False) for v in (variant, None) for e in (estimand, None)]
+    return [Label(variant, estimand, True), *failures]
 
 
-def _pairs(own: Sequence[Label], elsewhere: Iterable[Label]) -> list[Pair]:
-    """The variants and estimands of a series. If it always failed, the method's others tell."""
+def _pairs(own: Sequence[Label], elsewhere: Iterable[Label], omitted: set[str]) -> list[Pair]:
+    """The variants and estimands of a series.
+
+    The method's other series tell what it should have given: everything if it always failed,
+    and otherwise the estimands that it left out although they have a truth here.
+    """
     estimated = [label for label in own if label.estimated]
-    known = estimated or [label for label in elsewhere if label.estimated]
-    if not estimated and (truths := {label.estimand for label in own} - {None}):
-        known = [label for label in known if label.estimand in truths]
+    usual = [label for label in elsewhere if label.estimated]
+    truths = omitted | {label.estimand for label in own if label.estimand}
+    if estimated:
+        given = {label.variant for label in estimated}
+        known = estimated + [x for x in usual if x.variant in given and x.estimand in truths]
+    else:
+        known = [label for label in usual if not truths or label.estimand in truths]
     pairs = [(label.variant or "", label.estimand or THETA) for label in known]
     estimands = [e for _, e in pairs] or [x.estimand for x in own if x.estimand] or [THETA]
     variants = {variant for variant, _ in pairs}
-    broken = [x.variant for x in own if x.variant is not None and x.variant not in variants]
-    pairs += [(v, e) for v in broken or ([] if pairs else [""]) for e in estimands]
+    broken = dict.fromkeys(x.variant for x in own if x.variant not in (None, *variants))
+    if not pairs and not broken:
+        broken = {"": None}
+    pairs += [(v or "", e) for v in broken for e in dict.fromkeys(estimands)]
     return list(dict.fromkeys(pairs))
 
 
@@ -157,8 +176,8 @@ def _fill(block: Block, path: Path, spans: Any, columns: Sequence[str]) -> None:
     """Copy rows of a part into the block. A span is: start, stop, the block's row, its length."""
     starts, stops, targets, lengths = spans.T
     first, last = starts.min() // GROUP_ROWS, (stops.max() - 1) // GROUP_ROWS
-    values = [name for name in columns if name != "message"]
     with opened(path) as file:
+        values = [name for name in columns if name != "message" and name in file.schema.names]
         names = ["replication", "status", "message", *values]
         table = file.read_row_groups(range(first, last + 1), names, use_threads=False)
     sizes = stops - starts
@@ -169,7 +188,8 @@ def _fill(block: Block, path: Path, spans: Any, columns: Sequence[str]) -> None:
     if not (asked := replication <= np.repeat(lengths, sizes)).all():
         take, where = take[asked], where[asked]
     for name in values:
-        block.put(name, where, table[name].to_numpy()[take])
+        if table[name].null_count < len(table):
+            block.put(name, where, table[name].to_numpy()[take])
     state = block.state.ravel()
     state[where] = OK
     if table["message"].null_count < len(table):  # every failure has a message

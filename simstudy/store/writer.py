@@ -1,127 +1,155 @@
-"""The driver's side of the store: what is there, and saving more every few seconds."""
+"""The one object that changes a store: it adds rows, sets them aside and keeps the manifest."""
 
+import json
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
-from simstudy.store import ranges
-from simstudy.store.folder import PARTS, locked
-from simstudy.store.manifest import Manifest, read_manifest, write_manifest
-from simstudy.store.parts import (
-    DamagedPartError,
-    Part,
-    keep_only,
-    next_number,
-    part_paths,
-    read_index,
-    write_part,
-)
-from simstudy.store.ranges import Range
-from simstudy.store.reader import no_results
+from simstudy.store import contents, ranges
+from simstudy.store.folder import PARTS, publish, write_atomically
+from simstudy.store.manifest import FORMAT, NAME, Manifest, SeriesNote, Study, read_manifest
+from simstudy.store.parts import DamagedPartError, Part, opened, part_paths, read_index
+from simstudy.store.ranges import Range, Selection
 from simstudy.store.rows import Rows
 
+SET_ASIDE = "set-aside"  # under the parts: a numbered folder for each time that rows went stale
+IN_COMMON = "in-common"  # under the parts: rows that every shard computes, for comparison
+_DIFFERENCES = "differences.json"
 _SECONDS = 1.5  # between saves: the most work that a kill can cost, beside the tasks in hand
-_MOST_ROWS = 500_000  # held in memory
 _MERGE = 40  # small parts are merged by this many, so a long run leaves few files
+
+
+class SetAside(NamedTuple):
+    """Rows that went stale together. They come back into use if they hold again."""
+
+    parts: list[Part]
+    differences: Selection  # replications that were seen to differ, which a check must include
 
 
 class Writer:
     """Use it with the folder locked."""
 
-    def __init__(self, folder: Path, versions: dict[str, str], say: Callable[[str], None]) -> None:
-        self.folder, self.versions = folder, versions
+    def __init__(self, folder: Path, say: Callable[[str], None]) -> None:
+        self.folder, self.directory, self._say = folder, folder / PARTS, say
         self.manifest = read_manifest(folder) or Manifest()
-        self.changed = False  # whether the manifest must be saved before the next part
-        self.parts: list[Part] = []
-        damaged = []
-        for path in part_paths(folder):
-            try:
-                self.parts.append(read_index(path))
-            except DamagedPartError:
-                damaged.append(path)
-        for path in damaged:
-            say(set_aside(path))
-        for leftover in (folder / PARTS).glob(".part-*.tmp"):
+        for leftover in self.directory.rglob(".*.tmp"):
             leftover.unlink()
-        self.done, self.succeeded = stored(self.parts)
-        self._number = next_number(folder)
-        self._held: list[Rows] = []  # since the last merge; the first `_saved` are on disk
-        self._saved = self._held_rows = self._small_parts = 0
+        self.parts = self._sound_parts(self.directory)
+        self._unsaved: list[Rows] = []
+        self._unsaved_count = 0
+        self._small: list[Part] = []  # saved since the last merge
         self._due = float("inf")
 
-    def use_versions(self, versions: dict[str, str]) -> None:
-        """Say what computed the next rows. A part holds rows of one environment."""
-        if versions != self.versions:
-            self.save()
-            self._forget()
-            self.versions = versions
-
-    def _forget(self) -> None:
-        self._held, self._saved, self._held_rows, self._small_parts = [], 0, 0, 0
+    def _sound_parts(self, directory: Path) -> list[Part]:
+        parts = []
+        for path in part_paths(directory):
+            try:
+                part = read_index(path)
+                if part.format == 1:  # only its pages have checksums
+                    with opened(path) as file:
+                        file.read()
+                parts.append(part)
+            except DamagedPartError:
+                kept = path.replace(path.with_suffix(".damaged"))
+                self._say(
+                    f"{path} is damaged. It is now {kept.name}, and its rows are computed again."
+                )
+        return parts
 
     def add(self, rows: Rows) -> None:
-        self._held.append(rows)
-        self._held_rows += sum(len(column.failed) for column in rows.columns.values())
-        self._due = min(self._due, time.monotonic() + _SECONDS - rows.seconds)
+        """Take new rows, which are saved within a few seconds."""
+        self._unsaved.append(rows)
+        self._unsaved_count += len(rows.failed)
+        self._due = min(self._due, time.monotonic() + _SECONDS - rows.details.seconds)
 
     def save_if_due(self) -> None:
-        if time.monotonic() >= self._due or self._held_rows >= _MOST_ROWS:
+        if time.monotonic() >= self._due or self._unsaved_count >= contents.MOST_ROWS:
             self.save()
 
-    def save_manifest(self) -> None:
-        if self.changed:
-            write_manifest(self.folder, self.manifest)
-            self.changed = False
-
     def save(self) -> None:
-        self.save_manifest()
-        if self._saved == len(self._held):
-            return
-        merge = self._small_parts >= _MERGE
-        self._number += 1
-        rows = self._held[0 if merge else self._saved :]
-        part = write_part(self.folder, self._number - 1, rows, self.versions)
-        for _ in range(self._small_parts if merge else 0):
-            self.parts.pop().path.unlink()
-        self.parts.append(part)
-        self._saved, self._small_parts = len(self._held), self._small_parts + 1
-        self._due = float("inf")
-        if merge or self._held_rows >= _MOST_ROWS:
-            self._forget()
+        """Write the rows that were added."""
+        self._unsaved.sort(key=lambda rows: sorted(rows.details.versions.items()))
+        new = contents.write_rows(self.directory, self._unsaved)
+        self.parts = contents.replaced(self.parts, [], new)
+        if self._unsaved_count < contents.MOST_ROWS / 10:
+            self._small += new
+        self._unsaved, self._unsaved_count, self._due = [], 0, float("inf")
+        if len(self._small) >= _MERGE:
+            self.rewrite(self._small, contents.rows_of(self._small, contents.stored(self._small)))
 
+    def rewrite(self, old: Iterable[Part], rows: Iterable[Rows]) -> None:
+        """Write rows, and then delete the parts that they replace."""
+        self.parts = contents.replaced(self.parts, old, contents.write_rows(self.directory, rows))
+        self._small = []
 
-def stored(parts: Iterable[Part]) -> tuple[dict[str, list[Range]], set[str]]:
-    """The replications of each series, and the series that have a success."""
-    done: dict[str, list[Range]] = {}
-    succeeded = set()
-    for part in parts:
-        for key, holding in part.series.items():
-            done.setdefault(key, []).extend(holding.ranges)
-            if holding.succeeded:
-                succeeded.add(key)
-    return {key: ranges.union(found) for key, found in done.items()}, succeeded
+    def remove(self, selection: Mapping[str, list[Range]]) -> None:
+        """Delete some replications."""
+        if selection:
+            self.save()
+            self.parts, self._small = contents.remove_rows(self.parts, selection), []
 
+    def set_aside(self, keys: Collection[str], differences: Selection) -> None:
+        """Move whole series out of the way, so that a key never has rows of two versions."""
+        self.save()
+        selection = {key: own for key, own in contents.stored(self.parts).items() if key in keys}
+        if selection:
+            number = 1 + max((int(path.name) for path in self._set_aside_folders()), default=0)
+            directory = self.directory / SET_ASIDE / str(number)
+            directory.mkdir(parents=True, exist_ok=True)
+            write_atomically(directory / _DIFFERENCES, json.dumps(differences).encode())
+            contents.write_rows(directory, contents.rows_of(self.parts, selection))
+            self.remove(selection)
 
-def set_aside(path: Path) -> str:
-    kept = path.replace(path.with_suffix(".damaged"))
-    return f"{path} is damaged. It is now {kept.name}, and its rows are computed again."
+    def _set_aside_folders(self) -> list[Path]:
+        found = (path.parent for path in self.directory.glob(f"{SET_ASIDE}/*/{_DIFFERENCES}"))
+        numbered = [path for path in found if path.name.isdecimal()]
+        return sorted(numbered, key=lambda path: -int(path.name))
 
+    def all_set_aside(self) -> list[SetAside]:
+        """The latest first."""
+        found = []
+        for directory in self._set_aside_folders():
+            differences = json.loads((directory / _DIFFERENCES).read_bytes())
+            selection = {key: ranges.union(own) for key, own in differences.items()}
+            found.append(SetAside(self._sound_parts(directory), selection))
+        return found
 
-def prune(folder: Path) -> int:
-    """Delete the series that the study as last run does not use. Returns their number."""
-    if not (folder / PARTS).is_dir():
-        raise no_results(folder)
-    with locked(folder):
-        manifest = read_manifest(folder)
-        if manifest is None or manifest.study is None:
-            raise no_results(folder)
-        keys = {e.key for scenario in manifest.study.scenarios for e in scenario.methods.values()}
-        parts = [read_index(path) for path in part_paths(folder)]
-        gone = {key for part in parts for key in part.series} - keys
-        for part in parts:
-            keep_only(part, keys)
-        manifest.series = {key: s for key, s in manifest.series.items() if key in keys}
-        used = {code for s in manifest.series.values() for b in s.bases for code in b.code}
-        manifest.code = {code: pieces for code, pieces in manifest.code.items() if code in used}
-        write_manifest(folder, manifest)
-    return len(gone)
+    def restore(self, earlier: SetAside, keys: Collection[str]) -> None:
+        """Bring series that were set aside back into use."""
+        selection = dict.fromkeys(keys, ranges.EVERY)
+        self.rewrite([], contents.rows_of(earlier.parts, selection))
+        contents.remove_rows(earlier.parts, selection)
+
+    def set_common(self, rows: Iterable[Rows]) -> None:
+        """Replace the rows that are kept only to compare this shard with others."""
+        new = {part.path for part in contents.write_rows(self.directory / IN_COMMON, rows)}
+        for path in set(part_paths(self.directory / IN_COMMON)) - new:
+            path.unlink()
+
+    def record(
+        self, study: Study, notes: Mapping[str, SeriesNote], code: Mapping[str, dict[str, str]]
+    ) -> None:
+        """Make this the study that reports show. Notes on series that have no rows are dropped."""
+        held = {key for part in self.parts for key in part.series}
+        earlier = {k: v for k, v in self.manifest.series.items() if k in held and k not in notes}
+        series = earlier | dict(notes)
+        known = self.manifest.code | dict(code)
+        used = {name for note in series.values() for name in note.code or ()}
+        self.manifest = Manifest(
+            format=FORMAT,
+            study=study,
+            series=series,
+            code={name: pieces for name, pieces in known.items() if name in used},
+            runs=self.manifest.runs,
+        )
+        publish(self.folder, {NAME: self.manifest.model_dump_json().encode()})
+
+    def count_run(self) -> int:
+        """The number of runs before this one. The next `record` saves it."""
+        self.manifest.runs += 1
+        return self.manifest.runs - 1
+
+    def forget(self, keys: Collection[str]) -> None:
+        """Drop the notes on some series, so that no later run adopts their rows."""
+        self.manifest.series = {k: v for k, v in self.manifest.series.items() if k not in keys}

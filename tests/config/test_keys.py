@@ -2,8 +2,8 @@
 
 import pytest
 
+from simstudy.config.load import load_config
 from simstudy.config.scenarios import design
-from simstudy.config.schema import load_config
 from simstudy.config.yamlfile import read_yaml
 
 

@@ -39,7 +39,7 @@ def test_a_missing_interval_fails_and_a_missing_p_value_is_counted(project):
     assert summary.failures.tolist() == [negative, 0]
     assert summary.missing_p_value.tolist() == [0, negative]
     assert f"without a p-value: NoP {negative} of 200" in repr(results).replace("\n", " ")
-    assert "gave no interval" in results.messages[0].text
+    assert "the interval is missing" in results.messages[0].text
     pd.testing.assert_frame_equal(simstudy.summarize(rows), summary)
 
 

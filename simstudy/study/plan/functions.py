@@ -1,5 +1,6 @@
-"""The functions and other objects that a config names: their parameters and fingerprints."""
+"""The functions and other objects that a config names: their parameters and dependencies."""
 
+import importlib
 import inspect
 import json
 import re
@@ -18,8 +19,9 @@ from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from simstudy.config.load import type_problem
 from simstudy.errors import InputError
-from simstudy.study.plan.fingerprint import Fingerprint, fingerprint
-from simstudy.study.worker.loading import builtins, load_function
+from simstudy.study.plan.session import object_dependencies
+from simstudy.study.plan.source import Dependencies, SourceReader
+from simstudy.study.worker.loading import CATALOG, builtins, load_function
 from simstudy.study.worker.tasks import Ref
 
 _FUNCTION = re.compile(r".+\.py:\w+")
@@ -81,11 +83,11 @@ def name_of(function: Any) -> str:
 class Objects:
     """Everything that must be sent to the workers other than as plain data."""
 
-    def __init__(self, folder: Path, session: dict[str, ModuleType]) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, seed: int, session: dict[str, ModuleType]) -> None:
+        self.folder, self.seed = folder, seed
         self.session = session  # the user's modules that were imported before the run
         self.entries: list[str | bytes] = []
-        self.fingerprints: list[Fingerprint] = []
+        self.dependencies: list[Dependencies] = []
         self.identities: list[Any] = []  # how each stands in keys and in the stored config
         self._values: list[Any] = []
         self._refs: dict[Any, Ref] = {}
@@ -93,7 +95,7 @@ class Objects:
     def function(self, use: Any, *, takes_data: bool) -> Function:
         if not isinstance(use, str) and not callable(use):
             raise InputError(f"must name a function, not {use!r}")
-        ref = self._add(use, with_package=True)
+        ref = self._add(use)
         function = self._values[ref.number]
         try:
             parameters = list(inspect.signature(function).parameters.values())
@@ -123,20 +125,41 @@ class Objects:
     def identity(self, argument: Any) -> Any:
         return self.identities[argument.number] if isinstance(argument, Ref) else argument
 
-    def _add(self, given: Any, with_package: bool = False) -> Ref:
+    def _add(self, given: Any) -> Ref:
         key = given if isinstance(given, str) else id(given)
         if key not in self._refs:
-            value = load_function(given, self.folder) if isinstance(given, str) else given
-            found = fingerprint(value, self.folder, with_package=with_package)
+            value = (
+                load_function(given, self.folder, self.seed) if isinstance(given, str) else given
+            )
+            found = self._dependencies(given, value)
             self.entries.append(given if isinstance(given, str) else self._pickle(value, found))
-            self.fingerprints.append(found)
-            self.identities.append(_identity(value, found))
+            self.dependencies.append(found)
+            self.identities.append(_identity(value, self.folder))
             self._values.append(value)
             self._refs[key] = Ref(len(self.entries) - 1)
         return self._refs[key]
 
-    def _pickle(self, value: Any, found: Fingerprint) -> bytes:
-        """By value, so that workers run the code that was fingerprinted, not what is on disk."""
+    def _dependencies(self, given: Any, value: Any) -> Dependencies:
+        found = Dependencies()
+        if any(value is function for function in builtins().values()):
+            revisions = importlib.import_module(f"{CATALOG}.revisions")
+            name = value.__name__
+            found.record(f"the built-in {name}", str(revisions.REVISIONS[name]))
+            found.imports.update(revisions.IMPORTS.get(name, ()))
+        elif isinstance(given, str):
+            where, _, name = given.rpartition(":")
+            if where.endswith(".py"):
+                SourceReader(found).read_file((self.folder / where).resolve(), name)
+            else:
+                package = where.partition(".")[0]
+                found.libraries.add(package)
+                SourceReader(found, package).read_import((*where.split("."), name))
+        else:
+            found = object_dependencies(value, self.folder)
+        return found
+
+    def _pickle(self, value: Any, found: Dependencies) -> bytes:
+        """By value, so that workers run the session's code, which may not be what is on disk."""
         current = {name: sys.modules[name] for name in self.session if name in sys.modules}
         sys.modules.update(self.session)
         for module in self.session.values():
@@ -152,14 +175,14 @@ class Objects:
             sys.modules.update(current)
 
 
-def _identity(value: Any, found: Fingerprint) -> Any:
+def _identity(value: Any, folder: Path) -> Any:
     if isinstance(value, np.ndarray) and value.size <= 1000 and is_plain(value.tolist()):
         return value.tolist()
     if isinstance(value, partial) and is_plain([value.args, value.keywords]):
         return [name_of(value), value.args, value.keywords]
     if hasattr(value, "__name__"):
         return name_of(value)
-    return f"{name_of(value)} {found.pieces[type(value).__name__]}"
+    return f"{name_of(value)} {object_dependencies(value, folder).pieces[type(value).__name__]}"
 
 
 def summary_line(function: Callable[..., Any]) -> str:

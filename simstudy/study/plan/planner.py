@@ -2,17 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from os.path import relpath
 from pathlib import Path
 from typing import Any
 
+from simstudy._util.redact import secrets_in
 from simstudy.config.load import Origin, level_problem, load_config
-from simstudy.config.scenarios import Factors, Levels, design, label_of, matches, selection
+from simstudy.config.scenarios import Factors, Levels, design, matches, plain, selection
 from simstudy.config.schema import Config, Generator
 from simstudy.config.yamlfile import Place
 from simstudy.errors import InputError, suggest
 from simstudy.study.plan.functions import Function, Objects
-from simstudy.study.worker.files import data_file, file_digest
+from simstudy.study.plan.named_files import NamedFiles, declared_inputs
+from simstudy.study.plan.plan import Group, Plan, Scenario, Series, Step
+from simstudy.study.plan.settings import session_settings
+from simstudy.study.worker.files import input_digest, short_name
 from simstudy.study.worker.loading import fresh_imports, is_users, users_modules
 from simstudy.study.worker.streams import digest
 from simstudy.study.worker.tasks import Call, Ref, Setup
@@ -22,49 +25,13 @@ _STREAMS = ("rng", "design_rng")
 
 
 @dataclass
-class Step:
-    """A call, with what determines its results."""
-
-    call: Call
-    identity: str  # digest of the seed, names and arguments; a method's covers its generator's
-    code: str  # an entry of `Plan.code`
-    files: set[str]  # that its arguments and constants name
-
-
-@dataclass
-class Scenario:
-    levels: Levels
-    generator: Step
-    methods: dict[str, Step]
-    nominal: dict[str, float]  # each method's confidence level
-
-
-@dataclass
-class Plan:
-    config: Config
-    origin: Origin
-    factors: Factors
-    scenarios: list[Scenario]
-    code: dict[str, dict[str, str]]  # the pieces of each fingerprint
-    descriptions: dict[str, str]
-    setup: Setup
-
-    def error(self, method: str | None, option: str | None, problem: str) -> InputError:
-        """An error at the line of an option, or else of its factor or its function."""
-        place = ("generator",) if method is None else ("methods", method)
-        spec = self.config.generator if method is None else self.config.methods[method]
-        if option in self.factors and option not in (spec.model_extra or {}):
-            return self.origin.error(("factors", option), problem)
-        return self.origin.error((*place, option) if option else place, problem)
-
-
-@dataclass
 class _Role:
     """The generator or one method, before the scenarios are known."""
 
     place: Place
     function: Function
     options: dict[str, Any]
+    repeatable: bool
     factors: list[str] = field(default_factory=list)  # that it takes
     steps: dict[Any, Step] = field(default_factory=dict)
 
@@ -82,22 +49,67 @@ def make_plan(
     for level in factors.get("level", {}).values():
         if not isinstance(level, float) or not 0 < level < 1:
             raise origin.error(("factors", "level"), level_problem(level))
-    objects = Objects(origin.folder, users_modules())
+    objects = Objects(origin.folder, config.seed, users_modules())
     with fresh_imports(origin.folder):
         planner = _Planner(config, origin, factors, objects)
         loaded = [m for k, m in users_modules().items() if m is not objects.session.get(k)]
-    scenarios = planner.scenarios(grid)
-    files = {Path(str(module.__file__)) for module in loaded if module.__file__}
-    files |= {
-        path for found in objects.fingerprints for path in found.sources if is_users(str(path))
-    }
-    sources = {relpath(path, origin.folder): file_digest(path) for path in sorted(files)}
-    imports = sorted({name for found in objects.fingerprints for name in found.imports})
-    libraries = tuple(sorted({name for found in objects.fingerprints for name in found.libraries}))
-    setup = Setup(origin.folder, objects.entries, imports, sources, config.timeout, libraries)
+    paths = {Path(module.__file__) for module in loaded if module.__file__}
+    paths |= {path for found in objects.dependencies for path in found.sources}
+    names = sorted(short_name(str(path), origin.folder) for path in paths if is_users(str(path)))
+    sources = {name: input_digest(name, origin.folder) for name in names}
+
+    # What every series depends on.
+    inputs = declared_inputs(config, origin)
+    shared = dict(inputs)
+    from_session = any(isinstance(entry, bytes) for entry in objects.entries)
+    if settings := session_settings() if from_session else None:
+        shared["the session's warnings filters or NumPy error state"] = settings.digest
+    named = NamedFiles(origin.folder, set(sources))
+    scenarios = planner.scenarios(grid, named, shared)
+
+    secrets = {text for text in secrets_in(plain(config.model_dump())) if len(text) > 3}
+    setup = Setup(
+        folder=origin.folder,
+        seed=config.seed,
+        objects=objects.entries,
+        imports=sorted({name for found in objects.dependencies for name in found.imports}),
+        sources=sources,
+        timeout=config.timeout,
+        libraries=tuple(sorted({name for f in objects.dependencies for name in f.libraries})),
+        settings=settings.pickled if settings else None,
+        secrets=sorted(secrets, key=len, reverse=True),
+    )
     roles = {"": planner.generator, **planner.methods}
-    descriptions = {label: role.function.description for label, role in roles.items()}
-    return Plan(config, origin, factors, scenarios, planner.code, descriptions, setup)
+    series, groups = _series(scenarios)
+    return Plan(
+        config=config,
+        origin=origin,
+        factors=factors,
+        scenarios=scenarios,
+        series=series,
+        groups=groups,
+        code=planner.code,
+        function_names={label: role.function.name for label, role in roles.items()},
+        descriptions={label: role.function.description for label, role in roles.items()},
+        setup=setup,
+        inputs=inputs,
+        scripts=named.scripts_found,
+        texts={text for found in objects.dependencies for text in found.texts},
+    )
+
+
+def _series(scenarios: list[Scenario]) -> tuple[dict[str, Series], list[Group]]:
+    """Scenarios that differ only in what a function does not take share its series."""
+    series: dict[str, Series] = {}
+    groups: dict[tuple[str, str], Group] = {}
+    for index, scenario in enumerate(scenarios):
+        generator = scenario.generator
+        group = groups.setdefault((generator.identity, generator.code), Group(generator.call, {}))
+        for label, method in scenario.methods.items():
+            key = scenario.keys[label] = digest(method.identity, generator.code, method.code)[:16]
+            series.setdefault(key, Series(label, index, generator, method))
+            group.methods[key] = method.call
+    return series, list(groups.values())
 
 
 class _Planner:
@@ -115,7 +127,8 @@ class _Planner:
             takers = [role for role in free if name in role.function.parameters]
             if not takers and self.generator in free and self.generator.function.takes_any:
                 takers = [self.generator] * (name != "level")
-            if not takers:
+            # `level` is the tests' alpha and the nominal level, whether or not a function takes it.
+            if not takers and (name != "level" or not free):
                 raise origin.error(place, _untaken(name, roles))
             for role in takers:
                 role.factors.append(name)
@@ -155,9 +168,13 @@ class _Planner:
             if problem:
                 raise self.origin.error((*place, name), problem)
             options[name] = self._argument(value, (*place, name))
-        return _Role(place, function, options)
+        return _Role(place, function, options, spec.repeatable is not False)
 
-    def scenarios(self, grid: list[Levels]) -> list[Scenario]:
+    def scenarios(
+        self, grid: list[Levels], named: NamedFiles, shared: dict[str, str]
+    ) -> list[Scenario]:
+        """`shared` has the digests of what every series depends on."""
+        self._named, self._shared = named, shared
         only = {
             label: selection(spec.only or {}, self.factors, ("methods", label, "only"), self.origin)
             for label, spec in self.config.methods.items()
@@ -195,26 +212,25 @@ class _Planner:
         identity = digest(data or seed, name, shown)
         # Options stay out of a method's stream, so its variants draw the same resamples.
         stream = digest(data, function.name) if data else identity
-        call = Call(
-            function.ref,
-            arguments,
-            stream if "rng" in function.parameters else None,
-            digest(seed, function.name) if "design_rng" in function.parameters else None,
-        )
+        design = digest(seed, function.name) if "design_rng" in function.parameters else None
+        call = Call(function.ref, arguments, stream, "rng" in function.parameters, design)
         refs = {"": function.ref} | {
             k: v for k, v in sorted(arguments.items()) if isinstance(v, Ref)
         }
-        prints = {name: self.objects.fingerprints[ref.number] for name, ref in refs.items()}
+        reached = {name: self.objects.dependencies[ref.number] for name, ref in refs.items()}
         form = "" if function.built_in else repr(_form(dict(sorted(arguments.items()))))
-        if (which := (form, *refs.items())) not in self._codes:
-            pieces: dict[str, str] = {"the type or order of an argument": digest(form)[:16]}
-            for name, found in prints.items():
+        if (which := (form, generator is None, *refs.items())) not in self._codes:
+            pieces = {"the type or order of an argument": digest(form)[:16]}
+            pieces |= self._shared if generator is None else {}
+            for name, found in reached.items():
                 pieces |= {k: digest(pieces.get(k), name, v)[:16] for k, v in found.pieces.items()}
             self._codes[which] = digest(pieces)
             self.code[self._codes[which]] = pieces
-        files = {file for found in prints.values() for file in found.files}
-        files.update(_files(list(arguments.values()), self.origin.folder))
-        return role.steps.setdefault(taken, Step(call, identity, self._codes[which], files))
+        files = self._named.in_arguments(list(arguments.values()))
+        files = files.union(*map(self._named.in_code, reached.values()))
+        built_in = function.built_in and len(refs) == 1
+        step = Step(call, identity, self._codes[which], files, built_in, role.repeatable)
+        return role.steps.setdefault(taken, step)
 
 
 def _form(value: Any) -> Any:
@@ -226,24 +242,8 @@ def _form(value: Any) -> Any:
     return isinstance(value, float) and value.is_integer()
 
 
-def _files(value: Any, folder: Path) -> list[str]:
-    if isinstance(value, list | dict):
-        items = value.values() if isinstance(value, dict) else value
-        return [file for item in items for file in _files(item, folder)]
-    return [file] if isinstance(value, str) and (file := data_file(value, folder)) else []
-
-
 def _untaken(name: str, roles: list[_Role]) -> str:
     if any(name in role.options for role in roles):
         return "it is also given as an option, so nothing takes the factor; remove one of them"
     known = [p for role in roles for p in role.function.parameters if p not in _STREAMS]
     return f"no generator or method has a parameter of this name. {suggest(name, known)}"
-
-
-def plain(value: Any) -> Any:
-    """A config's entry as JSON can hold it."""
-    if isinstance(value, Mapping):
-        return {str(label_of(key)): plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | range):
-        return [plain(item) for item in value]
-    return None if value is None else label_of(value)

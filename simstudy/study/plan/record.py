@@ -3,26 +3,54 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
+from simstudy._util.redact import redacted
+from simstudy._util.text import scenario_text
 from simstudy.config.layout import Layout
 from simstudy.config.load import Origin, validate
+from simstudy.config.scenarios import plain
 from simstudy.errors import InputError
-from simstudy.store.manifest import Entry, Scenario, Study
-from simstudy.study.plan.planner import Plan, plain
+from simstudy.store.manifest import Entry, Level, Scenario, SeriesNote, Study
+from simstudy.study.plan.plan import Plan
 
 
-def study_view(plan: Plan, keys: Sequence[dict[str, str]], replications: int) -> Study:
-    config: Any = plain(plan.config.model_dump(exclude_none=True))
+def shown_levels(plan: Plan) -> dict[str, dict[Level, Level]]:
+    """Each level's label as files show it: without credentials or absolute paths."""
+    shown: dict[str, dict[Level, Level]] = {}
+    for name, levels in plan.factors.items():
+        shown[name], taken = {}, set()
+        for number, label in enumerate(levels, 1):
+            text = redacted(label, plan.origin.folder, name)
+            shown[name][label] = f"{text} ({number})" if text in taken else text
+            taken.add(text)
+    return shown
+
+
+def series_notes(plan: Plan, study: Study) -> dict[str, SeriesNote]:
+    return {
+        key: SeriesNote(
+            identity=series.method.identity,
+            method=series.label,
+            scenario=scenario_text(study.scenarios[series.scenario].levels),
+            code=series.code,
+        )
+        for key, series in plan.series.items()
+    }
+
+
+def study_record(plan: Plan, replications: int) -> Study:
+    """The plan as reports need it, with this many replications in each scenario."""
+    config = redacted(plain(plan.config.model_dump(exclude_none=True)), plan.origin.folder)
+    shown = shown_levels(plan)
     scenarios = [
         Scenario(
-            levels=scenario.levels,
+            levels={name: shown[name][label] for name, label in scenario.levels.items()},
             replications=replications,
-            methods={k: Entry(key=key, level=scenario.nominal[k]) for k, key in own.items()},
+            methods={k: Entry(key=v, level=scenario.nominal[k]) for k, v in scenario.keys.items()},
         )
-        for scenario, own in zip(plan.scenarios, keys, strict=True)
+        for scenario in plan.scenarios
     ]
-    factors = {name: list(levels) for name, levels in plan.factors.items()}
+    factors = {name: list(levels.values()) for name, levels in shown.items()}
     published = []
     if plan.config.report.published:
         from simstudy.config.published import read_published
@@ -33,11 +61,11 @@ def study_view(plan: Plan, keys: Sequence[dict[str, str]], replications: int) ->
             raise plan.origin.error(("report", "published"), str(error)) from None
     return Study(
         name=plan.origin.name,
-        command=plan.origin.command,
+        command=redacted(plan.origin.command, Path.cwd()),
         config=config,
         factors=factors,
         scenarios=scenarios,
-        descriptions=plan.descriptions,
+        descriptions=redacted(plan.descriptions, plan.origin.folder),
         published=published,
     )
 

@@ -1,35 +1,43 @@
-"""Run what a plan asks for and the store lacks."""
+"""The engine: see that the store holds the replications that are asked for, and trust them."""
 
+import math
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from simstudy.errors import InputError, RunError
-from simstudy.store import ranges
+from simstudy.store import contents, ranges
 from simstudy.store.block import FAILED, batches
+from simstudy.store.counts import RunCounts
 from simstudy.store.manifest import Study
-from simstudy.store.ranges import Range
+from simstudy.store.ranges import Selection
 from simstudy.store.reader import Store
+from simstudy.store.rows import CRASHED
 from simstudy.store.writer import Writer
-from simstudy.study.plan.planner import Plan
-from simstudy.study.plan.record import study_view
-from simstudy.study.plan.series import Ledger
-from simstudy.study.run import schedule
+from simstudy.study.plan.record import series_notes
+from simstudy.study.run import checks, schedule
+from simstudy.study.run.checks import Findings
 from simstudy.study.run.progress import Progress, progress_bar
-from simstudy.study.run.provenance import library_versions, provenance
-from simstudy.study.run.trial import check_estimands, raise_fault, trial
-from simstudy.study.worker.tasks import Outcome
+from simstudy.study.run.provenance import provenance
+from simstudy.study.run.repeats import Repeats
+from simstudy.study.run.review import review
+from simstudy.study.run.runner import Runner
+from simstudy.study.run.trial import Trial, check_estimands
+
+if TYPE_CHECKING:
+    from simstudy.study.run.cluster import Cluster
+
+_EARLY_CHECK = 20.0  # seconds into a long run, so that it does not learn only at its end
+_LONG_RUN = 100  # times the cost of a replication, still to go
 
 
 @dataclass(frozen=True)
 class Options:
-    jobs: int | None = None
     dask: str | None = None
     retry_failed: bool = False
     keep_results: bool = False
@@ -38,174 +46,260 @@ class Options:
 
 @contextmanager
 def running(
-    plan: Plan, folder: Path, options: Options, say: Callable[[str], None]
+    runner: Runner, writer: Writer, study: Study, options: Options, say: Callable[[str], None]
 ) -> Iterator["Engine"]:
-    """An engine whose work is stored when the block ends. Call this with the folder locked."""
-    engine = Engine(plan, folder, options, say)
-    began = time.monotonic()
-    with ExitStack() as engine.stack:
+    """An engine whose new rows are checked when the block ends, and stored however it ends."""
+    with ExitStack() as stack:
+        cluster = (
+            stack.enter_context(closing(_connect(options.dask, say))) if options.dask else None
+        )
+        engine = Engine(runner, writer, study, options, cluster, say)
         try:
-            yield engine
+            with progress_bar(options.progress) as engine.progress:
+                yield engine
+                engine.finish()
         except (KeyboardInterrupt, RunError):
-            engine.stack.close()
-            if engine.committed:
-                with suppress(RunError):  # the disk may be what failed
-                    engine.writer.save()
+            runner.close()
+            with suppress(RunError):  # the disk may be what failed
+                writer.save()
             raise
-    engine.conclude()
-    if engine.calls:
-        say(f"Ran {engine.calls:,} method calls in {time.monotonic() - began:.1f} s.")
-    else:
-        say("Nothing to compute: every replication is already stored.")
+
+
+def _connect(address: str, say: Callable[[str], None]) -> "Cluster":
+    try:
+        from simstudy.study.run.cluster import Cluster
+    except ImportError:
+        raise InputError('--dask needs Dask: pip install "dask[distributed]"') from None
+    return Cluster(address, say)
 
 
 class Engine:
-    stack: ExitStack
+    """Executes requests for replications. It does not decide how many are needed.
+
+    `study` is the record that reports will show. Whoever makes the requests keeps its numbers
+    of replications up to date.
+    """
 
     def __init__(
-        self, plan: Plan, folder: Path, options: Options, say: Callable[[str], None]
+        self,
+        runner: Runner,
+        writer: Writer,
+        study: Study,
+        options: Options,
+        cluster: "Cluster | None",
+        say: Callable[[str], None],
     ) -> None:
-        self.plan, self.options, self.say = plan, options, say
-        self.writer = Writer(folder, library_versions(*plan.setup.libraries), say)
-        self.ledger = Ledger(plan, self.writer.manifest, self.writer.done, options.keep_results)
-        self.study = study_view(plan, self.ledger.keys, 0)
-        self.study.provenance = provenance(plan.origin.folder, self.writer.versions)
-        self.costs, self.progress = schedule.Costs(), Progress()
-        self.backend: Any = None
-        self.committed = False
-        self.calls = 0
-        self.truths: set[str] = set()  # that the trial saw
-        self.retried: dict[str, list[Range]] = {}
-        self.writer.changed = True
-        for line in self.ledger.changes():
-            say(line)
+        self.runner, self.writer, self.study, self.cluster = runner, writer, study, cluster
+        self.plan, self.progress = runner.plan, Progress()
+        self._began = time.monotonic()
+        self._trial, self._repeats = Trial(self.plan), Repeats(runner)
+        self._missing: Selection = {}
+        self._requested: Selection = {}
+        self._untried: set[str] = set()
+        self._recorded = self._checked_early = False
 
-    def execute(self, requests: dict[int, int]) -> None:
-        """See that each scenario, by its position, has the given number of replications."""
-        for index, replications in requests.items():
-            self.study.scenarios[index].replications = replications
-        self.writer.changed = True
-        self._compute(self._missing(list(requests)))
+        study.provenance |= provenance(self.plan.origin.folder, runner.versions)
+        failures = self._failures() if options.retry_failed else {}
+        self._review = review(runner, writer, options.keep_results, failures)
+        self._redo = self._timed_out_too_soon()
+        for key, own in (self._failures() if options.retry_failed else {}).items():
+            self._redo[key] = ranges.union(self._redo.get(key, []) + own)
+        self._trial.clear(runner.succeeded)
+        for change in self._review.changes:
+            say(str(change))
 
-    def stored(self, indices: list[int]) -> Store:
-        """All that has been computed so far for some scenarios."""
+    def execute(self, requests: Selection) -> None:
+        """Compute those of the requested replications that the store lacks."""
+        self._requested |= requests
+        self.writer.remove(ranges.common(self._redo, requests))
+        self._redo = ranges.without(self._redo, requests)
         self.writer.save()
-        return self._store(indices)
+        self._missing = ranges.without(requests, contents.stored(self.writer.parts))
+        if self._missing:
+            # New rows are repeated in another process, so even one worker needs a second.
+            workers = 1 if self.cluster else min(self.runner.workers, ranges.total(self._missing))
+            self.runner.pool.start(workers if self.cluster else max(workers, 2))
+            if self.writer.manifest.study is None:
+                self._write_manifest()
+        self._recorded = False
+        while self._missing:
+            if self.cluster and not self.cluster.has_study:
+                # Trying each scenario here shows which files must travel.
+                self._compute({key: ranges.take(own, 1) for key, own in self._missing.items()})
+                self._settle_edits()
+                self.cluster.send(self.plan, self.runner.inputs.known())
+            self._compute(self._missing, self.cluster, self._needs_attention)
+            self._settle_edits()
+            self._settle_suspects()
+            if self._early_check_is_due():
+                self._checked_early = True
+                self._check_new_rows()
+        self._record()
 
-    def _store(self, indices: list[int]) -> Store:
-        scenarios = [self.study.scenarios[index] for index in indices]
-        return Store(self.study.model_copy(update={"scenarios": scenarios}), self.writer.parts)
+    def stored(self, study: Study) -> Store:
+        """All that has been computed so far for the scenarios of a record."""
+        self.writer.save()
+        return Store(study, self.writer.parts)
 
-    def _missing(self, indices: list[int]) -> dict[str, list[Range]]:
-        wanted: dict[str, int] = {}
-        for scenario in (self.study.scenarios[index] for index in indices):
-            for entry in scenario.methods.values():
-                wanted[entry.key] = max(wanted.get(entry.key, 0), scenario.replications)
-        done = self.writer.done
-        missing = {k: ranges.subtract([(1, n + 1)], done.get(k, [])) for k, n in wanted.items()}
-        if self.options.retry_failed:
-            for key, failed in _failures(self._store(indices)).items():
-                fresh = ranges.subtract(failed, self.retried.get(key, []))
-                missing[key] = ranges.union(missing[key] + fresh)
-        for key, left in missing.items():
-            done[key] = ranges.union(done.get(key, []) + left)
-            self.retried[key] = ranges.union(self.retried.get(key, []) + left)
-        return missing
+    def add_common_rows(self) -> None:
+        """Store apart the first replication of some series, which every shard computes.
 
-    def _compute(self, missing: dict[str, list[Range]]) -> None:
-        if any(missing.values()) and self.backend is None:
-            self._start(missing)
-        self._commit()
-        # A task hands back what it has after a few seconds, so there may be more rounds.
-        while todo := schedule.segments(self.ledger.jobs, missing):
-            tasks = schedule.tasks(todo, self.costs, self.backend.workers)
-            with closing(self.backend.map(tasks)) as outcomes:
-                for outcome in outcomes:
-                    raise_fault(outcome, self.ledger)
-                    self.costs.note(outcome)
-                    schedule.remove(missing, outcome)
-                    self._record(outcome, missing)
+        Shards share no other rows, so only these can show that two machines disagree.
+        """
+        self.writer.save()
+        held = contents.details_by_key(self.writer.parts)
+        firsts = {k: [(1, 2)] for k, s in self.plan.series.items() if k in held and s.repeatable}
+        chosen = checks.sample(self.plan, firsts, held, turn=0)
+        outcomes = self.runner.compute(chosen)
+        self.writer.set_common(rows for outcome in outcomes for rows in outcome.rows)
 
-    def _start(self, missing: dict[str, list[Range]]) -> None:
-        """Start the workers and run the trial, here even if the rest runs on a cluster."""
-        from joblib import cpu_count
+    def finish(self) -> None:
+        """Check the new rows, and write the record of the study."""
+        self._check_new_rows()
+        held = contents.details_by_key(self.writer.parts)
+        self.study.provenance |= contents.tally(self.study, held)
+        self._write_manifest()
 
-        from simstudy.study.run.backend import Local
-
-        cluster = self._connect(self.options.dask) if self.options.dask else None
-        most = max(1, sum(map(ranges.size, missing.values())))
-        workers = min(self.options.jobs or (1 if cluster else cpu_count()), most)
-        self.progress = self.stack.enter_context(progress_bar(self.options.progress))
-        self.backend = self.stack.enter_context(closing(Local(self.plan.setup, workers)))
-        if self.writer.manifest.study is None:
-            self.writer.manifest.study = self.study
-        files = set(self.plan.setup.sources)
-        tried: Iterator[Outcome] = trial(
-            self.ledger, self.backend, missing, self.costs, self.writer.succeeded
+    @property
+    def counts(self) -> RunCounts:
+        computed = ranges.total(self._repeats.new)
+        return RunCounts(
+            computed=computed,
+            reused=ranges.total(self._requested) - computed,
+            checked=self._review.checked,
+            repeated=self._repeats.count,
+            changes=self._review.changes,
+            seconds=time.monotonic() - self._began,
         )
-        for outcome in tried:
-            self.truths.update(outcome.truths)
-            files.update(*outcome.reads.values())
-            self._record(outcome, missing)
-        if cluster:
-            self.backend.close()
-            self.backend = cluster
-            cluster.send(self.plan.setup, files | self.ledger.inputs())
 
-    def _connect(self, address: str) -> Any:
-        try:
-            from simstudy.study.run.cluster import Cluster
-        except ImportError:
-            raise InputError('--dask needs Dask: pip install ".[cluster]" in a clone') from None
-        return self.stack.enter_context(closing(Cluster(address, self.say)))
+    def _compute(
+        self,
+        selection: Selection,
+        cluster: "Cluster | None" = None,
+        pause: Callable[[], bool] = lambda: False,
+    ) -> None:
+        runner = self.runner
+        self._untried = selection.keys() - runner.costs.tried
+        with closing(runner.compute(selection, cluster=cluster, pause=pause)) as outcomes:  # type: ignore[type-var]
+            for outcome in outcomes:
+                if runner.inputs.edited():  # the rows may be from either version of the file
+                    continue
+                self._trial.note(outcome)
+                self._repeats.note(outcome, remote=cluster is not None)
+                for rows in outcome.rows:
+                    runner.inputs.record_in(rows)
+                    self.writer.add(rows)
+                    self._untried.discard(rows.key)
+                    if left := ranges.subtract(self._missing.pop(rows.key), rows.details.ranges):
+                        self._missing[rows.key] = left
+                if not self._recorded and not self._untried and not self._trial.suspects():
+                    self._record()
+                self.writer.save_if_due()
+                if self.progress.advance(ranges.total(contents.replications_in(outcome.rows))):
+                    workers = cluster.workers if cluster else runner.workers
+                    self.progress.show(ranges.total(self._missing), self._seconds_left() / workers)
 
-    def _record(self, outcome: Outcome, missing: dict[str, list[Range]]) -> None:
-        self.writer.changed |= self.ledger.note_files(outcome)
-        self.writer.use_versions(outcome.versions or self.study.provenance["versions"])
-        for rows in outcome.rows:
-            self.writer.add(rows)
-        self.writer.save_if_due()
-        calls = sum(rows.stop - rows.start for rows in outcome.rows)
-        self.calls += calls
-        if self.progress.advance(calls):
-            seconds = self.costs.total(schedule.segments(self.ledger.jobs, missing))
-            left = sum(map(ranges.size, missing.values()))
-            self.progress.show(left, seconds / self.backend.workers)
+    def _seconds_left(self) -> float:
+        return self.runner.costs.total(schedule.segments(self.plan.groups, dict(self._missing)))
 
-    def _commit(self) -> None:
-        """The study has passed its trial: reports show it from now on."""
-        if not self.committed:
-            before = self.writer.manifest.study
-            self.study.truths = sorted(self.truths.union(before.truths if before else ()))
-            if self.study.truths:  # none is known if the manifest was lost and nothing has run
-                check_estimands(self.plan, self.study.truths)
-            self.writer.manifest.study, self.committed = self.study, True
-            self.writer.changed = True
-            if self.backend is not None:
-                self.writer.save_manifest()
+    def _needs_attention(self) -> bool:
+        return bool(self.runner.inputs.edited() or self._suspects() or self._early_check_is_due())
 
-    def conclude(self) -> None:
-        self.writer.changed = False
+    def _suspects(self) -> list[str]:
+        """A method is judged only once it has been tried in every scenario."""
+        return [] if self._untried else self._trial.suspects()
+
+    def _early_check_is_due(self) -> bool:
+        if self._checked_early or time.monotonic() < self._began + _EARLY_CHECK:
+            return False
+        self._checked_early = self._seconds_left() < _LONG_RUN * self.runner.costs.typical
+        return not self._checked_early
+
+    def _settle_suspects(self) -> None:
+        """Run a method that has met only evident bugs until it is cleared, or stop."""
+        while suspects := self._suspects():
+            keys = [key for key, series in self.plan.series.items() if series.label == suspects[0]]
+            left = {key: self._missing[key] for key in keys if key in self._missing}
+            if not left or (calls := self._trial.calls_left(suspects[0])) <= 0:
+                self.writer.remove({k: v for k, v in self._repeats.new.items() if k in set(keys)})
+                raise self._trial.error(suspects[0])
+            count = math.ceil(calls / len(left))
+            self._compute({key: ranges.take(left[key], count) for key in list(left)[:calls]})
+            self._settle_edits()
+
+    def _settle_edits(self) -> None:
+        """Stop if an input has changed, unless it turns out to be a file that the study writes."""
+        inputs = self.runner.inputs
+        if not (edited := inputs.edited()):
+            return
+        if self.cluster and (absent := edited & inputs.absent):
+            raise RunError(
+                f"{', '.join(sorted(absent))} did not travel to the cluster, since no trial "
+                "opened it. List it under `inputs` in the config, and run again."
+            )
+        # Another program may be writing the file. Then results do not depend on its version.
+        if edited & inputs.read_only or self._repeat(earliest=True).differences:
+            raise RunError(
+                f"{', '.join(sorted(edited))} changed during the run. Only rows from before that "
+                "were stored. Run the study again."
+            )
+        inputs.outputs |= edited
+
+    def _repeat(self, *, earliest: bool = False) -> Findings:
         self.writer.save()
-        _tally(self.study, self.writer, self.ledger.labels)
-        self.writer.changed = True
-        self.writer.save()
+        parts = self.writer.parts
+        held, read = contents.details_by_key(parts), partial(contents.rows_of, parts)
+        return self._repeats.check(held, read, earliest=earliest)
 
+    def _check_new_rows(self) -> None:
+        if (findings := self._repeat()).differences:
+            self._settle_edits()
+            self.writer.set_aside(self._repeats.affected(findings), findings.replications())
+            raise self._repeats.error(findings, self._cluster_cause())
 
-def _failures(store: Store) -> dict[str, list[Range]]:
-    found: dict[str, list[Range]] = {}
-    for cells in batches(store.cells):
-        for cell, state in zip(cells, store.read(cells, ()).state, strict=True):
-            failed = np.flatnonzero(state == FAILED).tolist()
-            found.setdefault(store.origin[cell][0], []).extend((i + 1, i + 2) for i in failed)
-    return {key: ranges.union(failed) for key, failed in found.items()}
+    def _cluster_cause(self) -> str:
+        if self.cluster is None:
+            return ""
+        files = ", ".join(self.cluster.left_behind[:20]) or "none"
+        return (
+            "The first result is the cluster's, and the second this machine's. If the function "
+            f"needs a file that did not travel ({files}), list that under `inputs`. Otherwise "
+            "the libraries differ, or it keeps state or draws unseeded numbers: pass it `rng`, "
+            "or add `repeatable: false` to its entry."
+        )
 
+    def _record(self) -> None:
+        """The study has passed its trial, so reports show it from now on."""
+        if self._recorded:
+            return
+        before = self.writer.manifest.study
+        self.study.truths = sorted({*self.runner.truths, *(before.truths if before else ())})
+        check_estimands(self.plan, self.study.truths)
+        self._write_manifest()
+        self.writer.remove(dict.fromkeys(self._review.adopted, ranges.EVERY))
+        self._recorded = True
 
-def _tally(study: Study, writer: Writer, labels: dict[str, str]) -> None:
-    seconds: Counter[str] = Counter()
-    for part in writer.parts:
-        for key in part.series.keys() & labels.keys():
-            seconds[labels[key]] += part.series[key].seconds  # type: ignore[assignment]
-    study.provenance["seconds"] = {k: round(seconds[k], 3) for k in dict.fromkeys(labels.values())}
-    kept = {labels[key] for key in labels if len(writer.manifest.series[key].bases) > 1}
-    study.provenance["kept_across_edits"] = sorted(kept)
+    def _write_manifest(self) -> None:
+        self.writer.record(self.study, series_notes(self.plan, self.study), self.plan.code)
+
+    def _timed_out_too_soon(self) -> Selection:
+        allowed = self.plan.config.timeout or math.inf
+        return {
+            key: ranges.of(
+                n for d in held for n, limit in d.killed.items() if CRASHED < limit < allowed
+            )
+            for key, held in contents.details_by_key(self.writer.parts).items()
+            if key in self.plan.series and any(details.killed for details in held)
+        }
+
+    def _failures(self) -> Selection:
+        whole = self.study.model_copy(deep=True)
+        for scenario in whole.scenarios:
+            scenario.replications = ranges.EVERY[0][1]
+        store = Store(whole, self.writer.parts)
+        found: dict[str, set[int]] = {}
+        for cells in batches(store.cells):
+            for cell, state in zip(cells, store.read(cells, ()).state, strict=True):
+                failed = (np.flatnonzero(state == FAILED) + 1).tolist()
+                found.setdefault(store.origin[cell][0], set()).update(failed)
+        return {key: ranges.of(failed) for key, failed in found.items()}

@@ -1,23 +1,26 @@
 """Try every scenario of a study, storing nothing, and forecast the full run."""
 
 import math
-from contextlib import closing
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
 
-from joblib import cpu_count
-
 from simstudy.config.schema import Precision
-from simstudy.store import ranges
-from simstudy.store.manifest import Manifest, read_manifest
-from simstudy.store.parts import part_paths, read_index
-from simstudy.store.writer import stored
-from simstudy.study.plan.planner import Plan
-from simstudy.study.plan.record import study_view
-from simstudy.study.plan.series import Ledger
+from simstudy.store import contents, ranges
+from simstudy.store.counts import Change
+from simstudy.store.folder import PARTS
+from simstudy.store.manifest import read_manifest
+from simstudy.store.parts import read_parts
+from simstudy.store.ranges import Selection
+from simstudy.store.rows import Details, Rows
+from simstudy.study.plan.changes import summarised
+from simstudy.study.plan.record import study_record
 from simstudy.study.run import schedule
-from simstudy.study.run.backend import Local
-from simstudy.study.run.trial import check_estimands, raise_fault, trial
+from simstudy.study.run.repeats import Repeats
+from simstudy.study.run.runner import Runner
+from simstudy.study.run.stored import Candidates
+from simstudy.study.run.trial import Trial, check_estimands
+from simstudy.study.worker.tasks import Outcome
 
 _TIMING_SECONDS = 1.0
 
@@ -27,50 +30,77 @@ class Forecast:
     replications: int  # for each scenario; with a target, what it takes if coverage is nominal
     coverage_mcse: float
     workers: int
-    calls: int = 0
-    calls_left: int = 0
-    seconds: float = 0.0
-    changes: list[str] = field(default_factory=list)
-    failures: dict[tuple[str, str], int] = field(default_factory=dict)  # by method and message
+    calls: int
+    calls_left: int
+    seconds: float
+    changes: list[Change]
+    failures: Counter[tuple[str, str]]  # by method and message
 
 
-def check(plan: Plan, folder: Path, jobs: int | None) -> Forecast:
+def forecast(runner: Runner, folder: Path) -> Forecast:
+    plan = runner.plan
     asked, spread = plan.config.replications, plan.config.level * (1 - plan.config.level)
     if isinstance(asked, Precision):
         needed = math.ceil(spread / asked.mcse**2) if asked.measure == "coverage" else asked.max
         asked = min(max(needed, asked.min), asked.max)
-    done, _ = stored([read_index(path) for path in part_paths(folder)])
-    ledger = Ledger(plan, read_manifest(folder) or Manifest(), done)
-    study_view(plan, ledger.keys, asked)
-    forecast = Forecast(
-        asked, math.sqrt(spread / asked), jobs or cpu_count(), changes=ledger.changes()
+    study_record(plan, asked)  # it reads the published values
+    found = Candidates(plan, runner.inputs, read_parts(folder / PARTS), read_manifest(folder))
+
+    failures: Counter[tuple[str, str]] = Counter()
+    for rows in (rows for outcome in _try(runner, asked) for rows in outcome.rows):
+        for message in rows.message[rows.failed] if rows.message is not None else ():
+            failures[plan.series[rows.key].label, message] += 1
+
+    valid = {key: held for key, held in found.held.items() if key not in found.causes}
+    wanted = {key: [(1, asked + 1)] for key in plan.series}
+    missing = ranges.without(wanted, contents.finished(valid))
+    work = sum(
+        runner.costs.total([segment])
+        * len(segment.methods)
+        / len(plan.groups[segment.group].methods)
+        for segment in schedule.segments(plan.groups, missing)
+    )
+    return Forecast(
+        replications=asked,
+        coverage_mcse=math.sqrt(spread / asked),
+        workers=runner.workers,
+        calls=ranges.total(wanted),
+        calls_left=ranges.total(missing),
+        seconds=work / runner.workers,
+        changes=summarised(plan, found.causes),
+        failures=failures,
     )
 
-    costs, untried = schedule.Costs(), {key: [(1, asked + 1)] for key in ledger.labels}
-    with closing(Local(plan.setup, min(forecast.workers, len(ledger.jobs)))) as backend:
-        outcomes = list(trial(ledger, backend, untried, costs, set()))
-        check_estimands(plan, (name for outcome in outcomes for name in outcome.truths))
-        # The trial's times include first calls and its own checks: time a few more, if quick.
-        once = {key: schedule.first_of(left, 1) for key, left in untried.items()}
-        each = costs.total(schedule.segments(ledger.jobs, once))
-        count = min(200, int(_TIMING_SECONDS / max(each, 1e-9)) + (each < 5))
-        more = {key: schedule.first_of(left, count) for key, left in untried.items() if count}
-        for outcome in backend.map(schedule.tasks(schedule.segments(ledger.jobs, more), costs, 1)):
-            raise_fault(outcome, ledger)
-            costs.note(outcome)
-            outcomes.append(outcome)
-    for rows in (rows for outcome in outcomes for rows in outcome.rows):
-        for column in rows.columns.values():
-            for message in column.message[column.failed] if column.message is not None else ():
-                key = ledger.labels[rows.key], message
-                forecast.failures[key] = forecast.failures.get(key, 0) + 1
 
-    missing = {key: ranges.subtract([(1, asked + 1)], done.get(key, [])) for key in ledger.labels}
-    forecast.calls, forecast.calls_left = (
-        asked * len(missing),
-        sum(map(ranges.size, missing.values())),
-    )
-    todo = schedule.segments(ledger.jobs, missing)
-    work = sum(costs.total([s]) * len(s.methods) / len(ledger.jobs[s.job].methods) for s in todo)
-    forecast.seconds = work / forecast.workers
-    return forecast
+def _try(runner: Runner, most: int) -> list[Outcome]:
+    """Run every series briefly, and raise what would stop a run."""
+    plan, trial = runner.plan, Trial(runner.plan)
+    firsts = {key: [(1, 2)] for key in plan.series}
+    runner.pool.start(2)
+    outcomes = list(runner.compute(firsts))
+    # First calls are slow, so time a few more, if they are quick.
+    each = runner.costs.total(schedule.segments(plan.groups, firsts))
+    count = min(200, int(_TIMING_SECONDS / max(each, 1e-9)) + (each < 5), most - 1)
+    if count:
+        outcomes += runner.compute({key: [(2, 2 + count)] for key in plan.series})
+    for outcome in outcomes:
+        trial.note(outcome)
+    for label in trial.suspects():
+        raise trial.error(label)
+    check_estimands(plan, runner.truths)
+
+    repeats = Repeats(runner)
+    for outcome in outcomes:
+        repeats.note(outcome, remote=False)
+    computed = [rows for outcome in outcomes for rows in outcome.rows]
+    held: dict[str, list[Details]] = {}
+    for rows in computed:
+        held.setdefault(rows.key, []).append(rows.details)
+
+    def read(chosen: Selection) -> list[Rows]:
+        selected = (rows.select(chosen[rows.key]) for rows in computed if rows.key in chosen)
+        return [rows for rows in selected if rows.details.ranges]
+
+    if (findings := repeats.check(held, read)).differences:
+        raise repeats.error(findings)
+    return outcomes

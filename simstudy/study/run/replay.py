@@ -8,8 +8,9 @@ from threadpoolctl import threadpool_limits
 
 from simstudy._util.text import level_text, scenario_text
 from simstudy.errors import InputError, suggest
-from simstudy.store.rows import Rows
-from simstudy.study.plan.planner import Plan, Scenario
+from simstudy.store.rows import Details, Rows
+from simstudy.study.plan.plan import Plan, Scenario
+from simstudy.study.plan.record import shown_levels
 from simstudy.study.worker.collect import Collector, truth_of
 from simstudy.study.worker.loading import fresh_imports
 from simstudy.study.worker.process import load_objects
@@ -18,7 +19,7 @@ from simstudy.study.worker.replicate import bind, clone
 
 def find_scenario(plan: Plan, text: str) -> Scenario:
     """`text` is as in "n=30,errors=t3". It may leave out what is not needed to single one out."""
-    found = plan.scenarios
+    found, shown = plan.scenarios, shown_levels(plan)
     names = "|".join(map(re.escape, plan.factors)) or "(?!)"
     exact = [scenario for scenario in found if scenario_text(scenario.levels) == text]
     for part in filter(None, re.split(rf",\s*(?=(?:{names})\s*=)", "" if exact else text)):
@@ -27,10 +28,11 @@ def find_scenario(plan: Plan, text: str) -> Scenario:
             raise InputError(
                 f"--scenario: there is no factor {name!r}. {suggest(name, plan.factors)}"
             )
-        labels = [level_text(level) for level in plan.factors[name]]
+        labels = {level_text(v): k for k, v in shown[name].items()}
+        labels |= {level_text(level): level for level in plan.factors[name]}
         if label not in labels and (label := label.removesuffix(".0")) not in labels:
             raise InputError(f"--scenario: {name} has no level {label!r}. {suggest(label, labels)}")
-        found = [scenario for scenario in found if level_text(scenario.levels[name]) == label]
+        found = [scenario for scenario in found if scenario.levels[name] == labels[label]]
     if len(found := exact or found) != 1:
         example = scenario_text((found or plan.scenarios)[0].levels)
         raise InputError(f"--scenario matches {len(found)} scenarios. Name one, as in {example}")
@@ -53,7 +55,7 @@ def replay(
         objects = load_objects(plan.setup)
         with threadpool_limits(1):
             try:
-                sample: Any = bind(scenario.generator.call, objects)(replication)
+                sample: Any = bind(scenario.generator.call, objects)(replication, True)
                 truth = truth_of(sample)
             except Exception as error:
                 yield "The generator", error
@@ -62,10 +64,10 @@ def replay(
                 collector = Collector()
                 try:
                     result = bind(scenario.methods[label].call, objects)(
-                        replication, clone(sample.data)
+                        replication, True, clone(sample.data)
                     )
-                    collector.add(replication, result, truth, "")
+                    collector.add(replication, result, truth)
                 except Exception as error:
                     yield label, error
                 else:
-                    yield label, collector.rows(label, replication, replication + 1)
+                    yield label, collector.rows(label, Details([]), str)

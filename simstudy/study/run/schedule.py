@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from simstudy.store import ranges
 from simstudy.store.ranges import Range
-from simstudy.study.plan.series import Job
+from simstudy.study.plan.plan import Group
 from simstudy.study.worker.tasks import Outcome, Segment, Task
 
 _TASK_SECONDS = 0.4  # long enough to hide a task's overhead, short enough to lose and to wait for
@@ -14,12 +14,12 @@ _SEGMENT_SECONDS = 2e-4  # the overhead of a segment
 _MOST_REPLICATIONS = 50_000
 
 
-def segments(jobs: Sequence[Job], missing: Mapping[str, list[Range]]) -> list[Segment]:
+def segments(groups: Sequence[Group], missing: Mapping[str, list[Range]]) -> list[Segment]:
     """Runs of replications that the same methods lack, so that each data set is drawn once."""
     found = []
-    for index, job in enumerate(jobs):
+    for index, group in enumerate(groups):
         starts: dict[int, list[str]] = {}
-        for key in job.methods:
+        for key in group.methods:
             for edges in missing.get(key, ()):
                 for edge in edges:
                     starts.setdefault(edge, []).append(key)
@@ -27,32 +27,48 @@ def segments(jobs: Sequence[Job], missing: Mapping[str, list[Range]]) -> list[Se
         for start, stop in pairwise(sorted(starts)):
             lacking.symmetric_difference_update(starts[start])
             if lacking:
-                methods = {key: call for key, call in job.methods.items() if key in lacking}
-                found.append(Segment(index, job.generator, methods, start, stop))
+                methods = {key: call for key, call in group.methods.items() if key in lacking}
+                found.append(Segment(index, group.generator, methods, start, stop))
     return found
 
 
 class Costs:
-    """The seconds that a replication of each job takes, as last measured."""
+    """The seconds that a replication of each group takes, as last measured."""
 
     def __init__(self) -> None:
+        self.tried: set[str] = set()  # the series that have been run
         self._seconds: dict[int, float] = {}
-        self._typical = _TASK_SECONDS
+        self.typical = _TASK_SECONDS
 
-    def __getitem__(self, job: int) -> float:
-        return self._seconds.get(job, self._typical)
+    def __getitem__(self, group: int) -> float:
+        return self._seconds.get(group, self.typical)
 
     def note(self, outcome: Outcome) -> None:
-        if outcome.rows:
-            each = max(outcome.seconds / (outcome.rows[0].stop - outcome.rows[0].start), 1e-6)
-            self._seconds[outcome.job] = _TASK_SECONDS if outcome.killed else each
-            self._typical = each
+        self.tried.update(rows.key for rows in outcome.rows)
+        each = max(outcome.seconds / ranges.size(outcome.rows[0].details.ranges), 1e-6)
+        killed = any(rows.details.killed for rows in outcome.rows)
+        self._seconds[outcome.group] = _TASK_SECONDS if killed else each
+        self.typical = each
 
     def total(self, todo: Iterable[Segment]) -> float:
-        return sum(self[segment.job] * (segment.stop - segment.start) for segment in todo)
+        return sum(self[segment.group] * (segment.stop - segment.start) for segment in todo)
 
 
-def tasks(todo: Sequence[Segment], costs: Costs, workers: int) -> Iterator[Task]:
+def tasks(
+    todo: Sequence[Segment], costs: Costs, workers: int, avoid: Mapping[int, str] | None = None
+) -> Iterator[Task]:
+    """Tasks that keep some groups from a worker, and then take them in reverse order."""
+    if not avoid:
+        yield from _tasks(todo, costs, workers)
+        return
+    by_worker: dict[str | None, list[Segment]] = {}
+    for segment in reversed(todo):
+        by_worker.setdefault(avoid.get(segment.group), []).append(segment)
+    for worker, own in by_worker.items():
+        yield from (task._replace(avoid=worker) for task in _tasks(own, costs, workers))
+
+
+def _tasks(todo: Sequence[Segment], costs: Costs, workers: int) -> Iterator[Task]:
     """Made as they are asked for, so that each uses the latest costs."""
     later = [0.0] * (len(todo) + 1)
     for index in reversed(range(len(todo))):
@@ -62,7 +78,7 @@ def tasks(todo: Sequence[Segment], costs: Costs, workers: int) -> Iterator[Task]
     for index, segment in enumerate(todo):
         start = segment.start
         while start < segment.stop:
-            each = costs[segment.job]
+            each = costs[segment.group]
             left = later[index + 1] + each * (segment.stop - start)
             budget = min(_TASK_SECONDS, max(_SHORTEST, left / (3 * workers)))
             count = min(int((budget - seconds) / each) + 1, _MOST_REPLICATIONS)
@@ -76,15 +92,3 @@ def tasks(todo: Sequence[Segment], costs: Costs, workers: int) -> Iterator[Task]
                 batch, seconds = [], 0.0
     if batch:
         yield Task(batch)
-
-
-def first_of(missing: list[Range], count: int) -> list[Range]:
-    """At most the first `count` replications, for a trial."""
-    return [(start, min(stop, start + count)) for start, stop in missing[:1]]
-
-
-def remove(missing: dict[str, list[Range]], outcome: Outcome) -> int:
-    """Take what was done off `missing`, and return how many calls of a method that was."""
-    for rows in outcome.rows:
-        missing[rows.key] = ranges.subtract(missing[rows.key], [(rows.start, rows.stop)])
-    return sum(rows.stop - rows.start for rows in outcome.rows)

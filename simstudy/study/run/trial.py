@@ -1,96 +1,71 @@
-"""Try a study briefly before committing to it."""
+"""Stop a run early for an evident bug, and never for a method that merely often fails."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from simstudy._util.text import scenario_text
-from simstudy.errors import InputError, RunError, suggest
-from simstudy.store.ranges import Range
-from simstudy.store.rows import Rows
-from simstudy.study.plan.planner import Plan
-from simstudy.study.plan.series import Ledger
-from simstudy.study.run import schedule
-from simstudy.study.worker.tasks import Backend, Outcome, Segment
+from simstudy.errors import RunError, suggest
+from simstudy.store import ranges
+from simstudy.store.rows import CRASHED, Rows
+from simstudy.study.plan.plan import Plan
+from simstudy.study.worker.tasks import Outcome
 
-_PATIENCE = 50  # failures, with no success, that stop a run
-_KILLED = 10  # what a crash or a timeout counts as: they are slow to repeat
+PATIENCE = 50  # calls, each ending in an evident bug, that stop a run
+_CRASH = 10  # what a crash counts as, since it is slow to repeat
 
 
-def raise_fault(outcome: Outcome, ledger: Ledger) -> None:
-    if fault := outcome.fault:
-        raise ledger.plan.error(ledger.labels.get(fault.key or ""), fault.option, fault.problem)
+class Trial:
+    """Watches each method until one of its calls does not end in an evident bug."""
 
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self._cleared: set[str] = set()
+        self._calls: Counter[str] = Counter()
+        self._crashes: Counter[str] = Counter()
+        self._first: dict[str, tuple[Rows, str]] = {}  # with its traceback
 
-def trial(
-    ledger: Ledger,
-    backend: Backend,
-    missing: dict[str, list[Range]],
-    costs: schedule.Costs,
-    succeeded: set[str],
-) -> Iterator[Outcome]:
-    """Run each series once, and go on while a method has not yet succeeded anywhere.
+    def clear(self, labels: Iterable[str]) -> None:
+        self._cleared.update(labels)
 
-    Such a method's failures are held back, so that a missing package or a typo leaves no rows.
-    """
-    labels = ledger.labels
-    proven = {labels[key] for key in succeeded & labels.keys()}
-    held: dict[str, list[Rows]] = {}
-    attempts: Counter[str] = Counter()
-    tracebacks: dict[str, str] = {}
-    todo = {key: schedule.first_of(left, 1) for key, left in missing.items()}
-    repeat, count = _first_jobs(schedule.segments(ledger.jobs, todo), labels), 1
-    while segments := schedule.segments(ledger.jobs, todo):
-        tasks = schedule.tasks(segments, costs, backend.workers)
-        for outcome in backend.map(task._replace(trial=True, repeat=repeat) for task in tasks):
-            raise_fault(outcome, ledger)
-            costs.note(outcome)
-            schedule.remove(todo, outcome)
-            schedule.remove(missing, outcome)
-            for rows in outcome.rows:
-                label = labels[rows.key]
-                held.setdefault(label, []).append(rows)
-                attempts[label] += rows.stop - rows.start + _KILLED * (rows.key in outcome.killed)
-                if rows.succeeded:
-                    proven.add(label)
-                if rows.key in outcome.tracebacks:
-                    tracebacks.setdefault(rows.key, outcome.tracebacks[rows.key])
-            outcome.rows = [rows for label in proven & held.keys() for rows in held.pop(label)]
-            yield outcome
-        if not any(todo.values()):
-            count *= 2
-            doubtful = {label for label in held if attempts[label] < _PATIENCE}
-            todo = {
-                k: schedule.first_of(v, count) for k, v in missing.items() if labels[k] in doubtful
-            }
-    for label, failures in held.items():
-        raise _hopeless(label, failures, tracebacks, ledger)
+    def note(self, outcome: Outcome) -> None:
+        for rows in outcome.rows:
+            if (label := self.plan.series[rows.key].label) in self._cleared:
+                continue
+            calls = ranges.size(rows.details.ranges)
+            crashes = list(rows.details.killed.values()).count(CRASHED)
+            if outcome.bugs.get(rows.key, 0) + crashes < calls or rows.message is None:
+                self._cleared.add(label)
+                continue
+            self._calls[label] += calls
+            self._crashes[label] += crashes
+            traceback = outcome.tracebacks.get(rows.key, rows.message[0])
+            self._first.setdefault(label, (rows, traceback))
+
+    def suspects(self) -> list[str]:
+        """The methods whose every call so far has ended in an evident bug."""
+        return [label for label in self._first if label not in self._cleared]
+
+    def calls_left(self, label: str) -> int:
+        """How many more such calls would settle it."""
+        if self._crashes[label]:
+            return min(1, PATIENCE // _CRASH - self._calls[label])
+        return PATIENCE - self._calls[label]
+
+    def error(self, label: str) -> RunError:
+        rows, traceback = self._first[label]
+        where = scenario_text(self.plan.scenarios[self.plan.series[rows.key].scenario].levels)
+        in_generator = rows.labels[0].estimand is None  # or the row would have its truth
+        who = "The generator" if in_generator else f"The method {label}"
+        return RunError(
+            f"{who} failed on all of its first {self._calls[label]} replications, so the run "
+            f"stopped. In replication {rows.replication[0]}{where and f' of {where}'}:\n\n"
+            f"{traceback}"
+        )
 
 
 def check_estimands(plan: Plan, known: Iterable[str]) -> None:
     known = dict.fromkeys(known)
     for name in plan.config.estimands or ():
-        if name not in known:
+        if known and name not in known:
             problem = f"the generator has no truth called {name!r}. {suggest(name, known)}"
             raise plan.origin.error(("estimands",), problem)
-
-
-def _first_jobs(segments: list[Segment], labels: dict[str, str]) -> frozenset[int]:
-    """The first job of each method: running those twice is enough to show stray randomness."""
-    return frozenset({labels[k]: s.job for s in reversed(segments) for k in s.methods}.values())
-
-
-def _hopeless(
-    label: str, failures: list[Rows], tracebacks: dict[str, str], ledger: Ledger
-) -> InputError | RunError:
-    first = min(failures, key=lambda rows: rows.start)
-    column = next(iter(first.columns.values()))
-    message = str(column.message[0]) if column.message is not None else ""
-    who = "The generator" if message.startswith("generator: ") else f"The method {label}"
-    count = sum(rows.stop - rows.start for rows in failures)
-    index = next(i for i, keys in enumerate(ledger.keys) if first.key in keys.values())
-    where = scenario_text(ledger.plan.scenarios[index].levels)
-    return RunError(
-        f"{who} failed on all of its first {count} replications, so the run stopped. "
-        f"In replication {first.start}{where and f' of {where}'}:\n\n"
-        f"{tracebacks.get(first.key, message)}"
-    )

@@ -3,9 +3,12 @@
 import importlib
 import importlib.machinery as machinery
 import importlib.util
+import os
+import random
 import sys
 import sysconfig
 import traceback
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import chdir, contextmanager
 from contextvars import ContextVar
@@ -14,20 +17,40 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
+import numpy as np
+
 from simstudy.errors import InputError, suggest
+from simstudy.study.worker.streams import digest, seed_globals
 
 CATALOG = "simstudy.catalog"
 _PACKAGE = Path(__file__).parents[2]
-_LIBRARIES = (_PACKAGE, Path(sysconfig.get_path("stdlib")), Path(sys.prefix, "lib"))
 _importing = ContextVar("importing", default=False)
+
+
+@cache
+def _library_folders() -> set[Path]:
+    """Each as Python spells it and with its links resolved, since modules come by both names."""
+    folders = [_PACKAGE, Path(os.__file__).parent, Path(sysconfig.get_path("stdlib"))]
+    folders += [Path(sys.prefix, "lib"), Path(sys.base_exec_prefix, "DLLs")]
+    folders += [Path(entry) for entry in sys.path if entry.endswith("lib-dynload")]
+    folders.append(Path(sys.base_prefix, "lib", "python{}{}.zip".format(*sys.version_info)))
+    return {*folders, *(folder.resolve() for folder in folders)}
 
 
 @cache
 def is_users(path: str) -> bool:
     """Whether a file is the user's own, as against Python's, a library's or simstudy's."""
-    file = Path(path)
-    installed = "site-packages" in file.parts or "dist-packages" in file.parts
-    return not installed and not any(file.is_relative_to(root) for root in _LIBRARIES)
+    if "site-packages" in Path(path).parts or "dist-packages" in Path(path).parts:
+        return False
+    roots = _library_folders()
+    return roots.isdisjoint(Path(path).parents) and roots.isdisjoint(
+        Path(os.path.realpath(path)).parents
+    )
+
+
+def is_searched_for_modules(folder: Path) -> bool:
+    """Whether the import system looks there: it is on the path, or it is a package's folder."""
+    return any(Path(entry).absolute() == folder for entry in (*sys.path, *sys.path_importer_cache))
 
 
 def location(module: ModuleType | None) -> str | None:
@@ -46,6 +69,7 @@ def users_modules(folder: Path | None = None) -> dict[str, ModuleType]:
         for name, module in list(sys.modules.items())
         if (file := location(module))
         and name not in ("__main__", "__mp_main__")
+        and name.partition(".")[0] not in sys.stdlib_module_names
         and is_users(file)
         and (folder is None or Path(file).is_relative_to(folder))
     }
@@ -88,13 +112,17 @@ def fresh_imports(folder: Path) -> Iterator[None]:
         if not str(location(module)).endswith(tuple(machinery.EXTENSION_SUFFIXES)):
             del sys.modules[name]
     token = _importing.set(True)
+    # The files may change these as they are imported, and a later run must not inherit that.
+    states = np.random.get_state(), random.getstate()
     try:
-        with chdir(folder):
+        with chdir(folder), warnings.catch_warnings(), np.errstate(**np.geterr()):
             add_to_path(folder)
             importlib.invalidate_caches()
             yield
     finally:
         _importing.reset(token)
+        np.random.set_state(states[0])
+        random.setstate(states[1])
         for name in users_modules():
             del sys.modules[name]
         sys.modules.update(before)
@@ -106,7 +134,9 @@ def builtins() -> dict[str, Callable[..., Any]]:
     return {name: getattr(catalog, name) for name in catalog.__all__}
 
 
-def load_function(use: str, folder: Path) -> Callable[..., Any]:
+def load_function(use: str, folder: Path, seed: int) -> Callable[..., Any]:
+    """Import it with the global generators seeded, so that its file draws alike everywhere."""
+    seed_globals(digest(seed), 0)
     where, _, name = use.rpartition(":")
     if not where:
         if name not in builtins():

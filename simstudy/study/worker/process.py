@@ -1,4 +1,4 @@
-"""Inside a worker process: load the study's functions once, then run tasks."""
+"""A worker process: load the study's functions once, then run tasks."""
 
 import contextlib
 import gc
@@ -10,35 +10,46 @@ import signal
 import sys
 import threading
 import time
+import warnings
+from collections.abc import Mapping, MutableSequence
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from joblib.externals.loky import process_executor
+import numpy as np
+import psutil
 from threadpoolctl import threadpool_limits
 
-from simstudy.errors import RunError
-from simstudy.study.worker.files import (
-    Access,
-    accessed,
-    file_digest,
-    is_data,
-    modified_since,
-    short_name,
-)
-from simstudy.study.worker.loading import add_to_path, load_function
-from simstudy.study.worker.replicate import Fatal, run_segment
-from simstudy.study.worker.tasks import GENERATOR, Outcome, Ref, Segment, Setup, Task
+from simstudy.errors import InputError, RunError
+from simstudy.study.worker.files import FileWatcher, input_digest
+from simstudy.study.worker.loading import add_to_path, load_function, users_traceback
+from simstudy.study.worker.replicate import KilledCalls, Replicator
+from simstudy.study.worker.streams import digest, seed_globals
+from simstudy.study.worker.tasks import GENERATOR, Outcome, Setup, Task
 
 IDLE = -1
-POSITION_BYTES = 24  # three integers that the supervisor reads: segment, replication, slot
+POSITION_BYTES = 24  # three integers that the pool reads: segment, replication, slot
 _TIME_BOX = 2.0  # seconds after which a task hands back what it has
 
 
 def load_objects(setup: Setup) -> list[Any]:
-    return [
-        load_function(entry, setup.folder) if isinstance(entry, str) else _unpickle(entry)
+    """The functions and values of a study, with the libraries that they import when called."""
+    objects = [
+        load_function(entry, setup.folder, setup.seed)
+        if isinstance(entry, str)
+        else _unpickle(entry)
         for entry in setup.objects
     ]
+    for name in setup.imports:
+        seed_globals(digest(setup.seed), 0)
+        with contextlib.suppress(Exception):  # the call that needs it will report it
+            importlib.import_module(name)
+    if setup.settings:
+        filters, errors = pickle.loads(setup.settings)
+        for action, message, category, module, line in reversed(filters):
+            warnings.filterwarnings(action, message, category, module, line)
+        np.seterr(**errors)
+    return objects
 
 
 def _unpickle(entry: bytes) -> Any:
@@ -50,96 +61,102 @@ def _unpickle(entry: bytes) -> Any:
 class _Worker:
     def __init__(self, setup: Setup, position_file: str) -> None:
         with Path(position_file).open("r+b") as file:
-            self.position: Any = memoryview(mmap.mmap(file.fileno(), POSITION_BYTES)).cast("q")
-        self.folder = setup.folder
-        self.segment: Segment | None = None
-        self.spawned = 0.0  # when this segment first started another program
-        self.opened: set[tuple[Ref | None, Access]] = set()
-        for name, digest in setup.sources.items():
-            if file_digest(setup.folder / name) != digest:
+            shared: Any = memoryview(mmap.mmap(file.fileno(), POSITION_BYTES)).cast("q")
+        self.position: MutableSequence[int] = shared
+        with contextlib.suppress(OSError):  # Windows keeps a file that is open
+            Path(position_file).unlink()
+        for name, known in setup.sources.items():
+            if input_digest(name, setup.folder) != known:
                 raise RunError(f"{name} was edited during the run. Run the study again.")
         os.chdir(setup.folder)
         add_to_path(setup.folder)
-        sys.addaudithook(self._audit)
-        self.objects = load_objects(setup)
-        for name in setup.imports:
-            with contextlib.suppress(Exception):  # the call that needs it will report it
-                importlib.import_module(name)
+        self.watcher = FileWatcher(setup.folder, set(setup.sources))
+        sys.addaudithook(self.watcher.audit)
+        self.replicator = Replicator(setup, load_objects(setup), self.position)
+        self.on_import = self.watcher.collect()
         threadpool_limits(1)  # BLAS sums in another order with more threads
+        self.watcher.collect()  # what that opened is not the study's
+        self.watcher.slot = lambda: self.position[2]
 
-    def _audit(self, event: str, arguments: Any) -> None:
-        """Note which files each function opens: they count as its code."""
-        if event in ("subprocess.Popen", "os.system"):
-            self.spawned = self.spawned or time.time()
-        elif found := accessed(event, arguments):
-            function = None
-            if self.segment is not None:
-                slot, calls = self.position[2], list(self.segment.methods.values())
-                function = (self.segment.generator if slot == GENERATOR else calls[slot]).function
-            self.opened.add((function, found))
-
-    def run(self, task: Task, fatal: dict[int, Fatal]) -> list[Outcome]:
-        outcomes, deadline = [], time.perf_counter() + _TIME_BOX
+    def run(self, task: Task, killed: Mapping[int, KilledCalls]) -> list[Outcome]:
+        outcomes = []
+        # A task that has lost a worker must get past the call that ended it.
+        deadline = float("inf") if killed else time.perf_counter() + _TIME_BOX
         for index, segment in enumerate(task.segments):
             self.position[1], self.position[2] = segment.start, GENERATOR
-            self.position[0], self.segment = index, segment
-            outcome = run_segment(
-                segment, self.objects, self.position, fatal.get(index, {}),
-                float("inf") if fatal else deadline,
-                trial=task.trial, repeat=segment.job in task.repeat,
-            )  # fmt: skip
-            self.position[0], self.segment = IDLE, None
-            self._report_files(outcome)
+            self.position[0] = index
+            seconds = deadline - time.perf_counter()
+            outcome = self.replicator.run(segment, killed.get(index, {}), seconds)
+            self.position[0] = IDLE
+            outcome.files = self.watcher.collect()
+            outcome.files.reads |= self.on_import.reads
+            outcome.files.read_only |= self.on_import.read_only
+            outcome.files.writes |= self.on_import.writes
             outcomes.append(outcome)
-            if outcome.fault or (time.perf_counter() > deadline and not fatal):
+            if outcome.fault or time.perf_counter() > deadline:
                 break
         sys.stdout.flush()  # workers end by being killed
         return outcomes
 
-    def _report_files(self, outcome: Outcome) -> None:
-        opened, self.opened = self.opened, set()
-        data = [
-            (function, short_name(access.path, self.folder), access.writing)
-            for function, access in opened
-            if is_data(access, self.folder)
-        ]
-        spawned, self.spawned = self.spawned, 0.0
-        outcome.writes = {
-            name
-            for _, name, writing in data
-            if writing or (spawned and modified_since(self.folder / name, spawned))
-        }
-        for function, name, _ in data:
-            if name not in outcome.writes:  # a scratch file is no input
-                outcome.reads.setdefault(function, set()).add(name)
+
+def serve(
+    connection: Connection,
+    setup: Setup,
+    position_file: str,
+    parent: int,
+    environment: Mapping[str, str | None],
+) -> None:
+    """Answer each task with its outcomes, or with an error that must stop the run.
+
+    `environment` has the user's own values of the variables that were changed to start Python.
+    """
+    signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is the driver's to handle
+    if hasattr(os, "setpgid"):
+        os.setpgid(0, 0)  # the programs that a method starts join this group, and end with it
+        signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # so that they may still print
+    for name, value in environment.items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    try:
+        usual = gc.get_threshold()
+        gc.set_threshold(50_000)  # importing makes many objects and little garbage
+        worker = _Worker(setup, position_file)
+        gc.freeze()  # or each full collection walks all of them
+        gc.set_threshold(*usual)
+        while True:
+            connection.send(worker.run(*connection.recv()))
+    except (EOFError, ConnectionError):
+        pass
+    except (InputError, RunError) as error:
+        connection.send(error)
+    except Exception as error:
+        connection.send(RunError(f"a worker could not run the study:\n{users_traceback(error)}"))
+    threading.Event().wait()  # until it is killed, together with whatever it started
 
 
-_worker: _Worker
+def kill_tree(pid: int) -> None:
+    """End a worker and every program that it started."""
+    family = []
+    with contextlib.suppress(psutil.Error):
+        family = [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
+    for member in family:
+        if member.pid != os.getpid():
+            with contextlib.suppress(psutil.Error):
+                member.kill()
+    # The tree has those that left the worker's group, and the group those that lost their parent.
+    if hasattr(os, "killpg"):
+        with contextlib.suppress(OSError):
+            os.killpg(pid, signal.SIGKILL)
 
 
-def start(setup: Setup, position_file: str, parent: int) -> None:
-    global _worker
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the driver's to handle
-    threading.Thread(target=_follow, args=(parent,), daemon=True).start()
-    # loky would replace a process that grows by 300 MB, and the new one would have no study.
-    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
-    usual = gc.get_threshold()
-    gc.set_threshold(50_000)  # importing makes many objects and little garbage
-    _worker = _Worker(setup, position_file)
-    gc.freeze()  # or each full collection walks all of them
-    gc.set_threshold(*usual)
-
-
-def run(task: Task, fatal: dict[int, Fatal]) -> list[Outcome]:
-    return _worker.run(task, fatal)
-
-
-def _follow(parent: int) -> None:
+def _end_with(parent: int) -> None:
     """End with the parent, even if that was killed outright."""
-    import psutil
-
     with contextlib.suppress(psutil.Error):
         process = psutil.Process(parent)
         while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
             time.sleep(0.25)
+    kill_tree(os.getpid())
     os._exit(1)

@@ -4,27 +4,44 @@ import copy
 import pickle
 import random
 import warnings
+import zlib
 from collections.abc import Callable, Mapping, MutableSequence, Sequence
-from functools import partial
+from contextlib import suppress
+from functools import cache, lru_cache, partial
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from simstudy._util.redact import redacted_text
 from simstudy.errors import OptionError
-from simstudy.study.worker.collect import Collector, describe_error, truth_of
-from simstudy.study.worker.loading import users_traceback
-from simstudy.study.worker.streams import Stream
-from simstudy.study.worker.tasks import GENERATOR, Call, Fault, Outcome, Ref, Segment
-
-Fatal = Mapping[tuple[int, int], str]  # (replication, slot): why that call must not be made again
-_IMMUTABLE = (int, float, str, bool, type(None))
-_USE_RNG = "Give it a parameter `rng` and draw from that, as in `rng.normal(size=n)`, or pass "
-_GLOBAL = f"draws from the global {{}}, so it cannot be reproduced. {_USE_RNG}`random_state=rng`."
-_UNREPEATABLE = (
-    "gave different results for one replication run twice, so it has randomness or state of its "
-    f"own, such as `default_rng()`. {_USE_RNG}it on to the library that draws."
+from simstudy.store.rows import Details
+from simstudy.study.worker.collect import (
+    Collector,
+    ContractError,
+    Truth,
+    describe_error,
+    shortened,
+    truth_of,
 )
+from simstudy.study.worker.loading import users_traceback
+from simstudy.study.worker.streams import Stream, seed_globals
+from simstudy.study.worker.tasks import GENERATOR, Call, Fault, Outcome, Ref, Segment, Setup
+
+_IMMUTABLE = (int, float, str, bool, type(None))
+# Errors in the code itself, as against a method that cannot cope with a data set.
+_EVIDENT_BUGS = (NameError, ImportError, SyntaxError, AttributeError, TypeError, ContractError)
+_QUICK = 0.005  # seconds a replication, below which seeding the global generators is felt
+
+
+class Killed(NamedTuple):
+    """Why a call must not be made again."""
+
+    message: str
+    limit: float  # the time that it was allowed, or `CRASHED`
+
+
+KilledCalls = Mapping[tuple[int, int], Killed]  # by replication and slot
 
 
 def clone(value: Any) -> Any:
@@ -42,7 +59,7 @@ def clone(value: Any) -> Any:
 
 
 def bind(call: Call, objects: Sequence[Any]) -> Callable[..., Any]:
-    """The call as a function of the replication and, for a method, the data."""
+    """The call as a function of the replication, whether to seed the globals, and any data."""
     values = {k: objects[v.number] if isinstance(v, Ref) else v for k, v in call.arguments.items()}
     # Lists, arrays and tables are copied for each call, in case the function changes them.
     mutable = {
@@ -51,137 +68,158 @@ def bind(call: Call, objects: Sequence[Any]) -> Callable[..., Any]:
         if isinstance(v, list | dict | np.ndarray) or hasattr(v, "iloc")
     }
     function = partial(objects[call.function.number], **values)
-    stream = Stream(call.stream) if call.stream else None
+    stream = Stream(call.stream) if call.takes_rng else None
     design = Stream(call.design_stream) if call.design_stream else None
 
-    def bound(replication: int, *data: Any) -> Any:
+    def bound(replication: int, seeding: bool, *data: Any) -> Any:
         fresh = clone(mutable) if mutable else {}
         if stream:
             fresh["rng"] = stream.at(replication)
         if design:
             fresh["design_rng"] = design.at(0)
+        if seeding:
+            seed_globals(call.stream, replication)
         return function(*data, **fresh)
 
     return bound
 
 
-class _FaultError(BaseException):
-    """Carries a `Fault` past the handlers that turn exceptions into failed rows."""
+def _set_tripwire() -> None:
+    seed_globals("tripwire", 0)
 
 
-def _global_states() -> dict[str, Any]:
-    state: Any = np.random.get_state()
-    return {"`np.random`": (state[1].tobytes(), *state[2:]), "`random`": random.getstate()}
+def _next_global_draws() -> tuple[float, float]:
+    return np.random.random(), random.random()
 
 
-def _check_globals(before: dict[str, Any], key: str | None) -> None:
-    for name, state in _global_states().items():
-        if state != before[name]:
-            raise _FaultError(Fault(key, None, _GLOBAL.format(name)))
+@cache
+def _untouched_draws() -> tuple[float, float]:
+    _set_tripwire()
+    return _next_global_draws()
 
 
-def _on_trial(call: Callable[..., Any], key: str | None, repeat: bool) -> Callable[..., Any]:
-    def checked(replication: int, *data: Any) -> Any:
-        before = _global_states()
+class Replicator:
+    """Runs segments, keeping `position` at the replication and slot of the call in hand."""
+
+    def __init__(
+        self, setup: Setup, objects: Sequence[Any], position: MutableSequence[int]
+    ) -> None:
+        self.objects, self.position = objects, position
+        self._using_globals: set[tuple[Ref, ...]] = set()  # the functions of such segments
+        self._redact = lru_cache(1024)(
+            lambda text: shortened(redacted_text(text[:5000], setup.folder, setup.secrets))
+        )
+
+    def run(self, segment: Segment, killed: KilledCalls, seconds: float) -> Outcome:
+        """Run until the segment ends or the time is up.
+
+        Seeding the global generators takes longer than a quick method. So quick segments go
+        without it, and one that turns out to have drawn from them is run again with it.
+        """
+        functions = (segment.generator.function, *(c.function for c in segment.methods.values()))
+        while True:
+            outcome = self._attempt(segment, killed, seconds, functions in self._using_globals)
+            if outcome is not None:
+                return outcome
+            self._using_globals.add(functions)
+
+    def _attempt(
+        self, segment: Segment, killed: KilledCalls, seconds: float, always_seed: bool
+    ) -> Outcome | None:
+        outcome, keys, position = Outcome(segment.group), list(segment.methods), self.position
+        generate = bind(segment.generator, self.objects)
+        slots = [
+            (slot, bind(call, self.objects), Collector())
+            for slot, call in enumerate(segment.methods.values())
+        ]
+        truths: Truth = {}
+        seeding, untouched, data = True, _untouched_draws(), None
+        began = now = perf_counter()
+
+        def failure(error: BaseException, *failing: str) -> str:
+            if isinstance(error, OptionError):
+                raise error
+            for key in failing if isinstance(error, _EVIDENT_BUGS) else ():
+                outcome.bugs[key] = outcome.bugs.get(key, 0) + 1
+                if key not in outcome.tracebacks:
+                    outcome.tracebacks[key] = users_traceback(error)
+            return describe_error(error)
+
         try:
-            first = _contents(call(replication, *clone(data))) if repeat else None
-            result = call(replication, *data)
-        except OptionError as error:
-            raise _FaultError(Fault(key, error.option, error.problem)) from None
-        finally:
-            _check_globals(before, key)
-        if first is not None and first != _contents(result):
-            raise _FaultError(Fault(key, None, _UNREPEATABLE))
-        return result
-
-    return checked
-
-
-def _contents(value: Any) -> Any:
-    """Enough of a result to tell two apart; None for objects that cannot be compared."""
-    if isinstance(value, list | tuple):
-        return [_contents(item) for item in value]
-    if isinstance(value, Mapping):
-        return _contents(list(value.values()))
-    if hasattr(value, "__dataclass_fields__"):
-        return _contents([getattr(value, name) for name in value.__dataclass_fields__])
-    if isinstance(value, int | float) or hasattr(value, "__array__"):
-        array = np.asarray(value)
-        return repr(array.tolist()) if array.dtype.hasobject else pickle.dumps(array.copy())
-    return None
-
-
-def run_segment(
-    segment: Segment,
-    objects: Sequence[Any],
-    position: MutableSequence[int],
-    fatal: Fatal,
-    deadline: float,
-    *,
-    trial: bool = False,
-    repeat: bool = False,
-) -> Outcome:
-    """Run until the segment ends or the deadline passes, keeping `position` at the call in hand."""
-    outcome, keys = Outcome(segment.job), list(segment.methods)
-    generate = bind(segment.generator, objects)
-    methods = [bind(call, objects) for call in segment.methods.values()]
-    if trial:
-        generate = _on_trial(generate, None, repeat)
-        methods = [_on_trial(m, key, repeat) for m, key in zip(methods, keys, strict=True)]
-    slots = [(slot, method, Collector()) for slot, method in enumerate(methods)]
-    began = now = perf_counter()
-    before = _global_states()
-
-    def failure(error: BaseException, *failing: str) -> str:
-        for key in failing:
-            if key not in outcome.tracebacks:
-                outcome.tracebacks[key] = users_traceback(error)
-        return describe_error(error)
-
-    try:
-        with warnings.catch_warnings(record=True) as caught:
-            # Last in line, so that filters which the user's code set still apply.
-            warnings.simplefilter("always", append=True)
-            for replication in range(segment.start, segment.stop):
-                position[1], position[2] = replication, GENERATOR
-                problem = fatal.get((replication, GENERATOR)) if fatal else None
-                if problem is None:
-                    try:
-                        sample = generate(replication)
-                        truth = truth_of(sample)
-                    except (Exception, SystemExit) as error:
-                        problem = failure(error, *keys)
-                drawn = _drain(caught, "generator: ") if caught else ""
-                now = perf_counter()
-                for slot, method, collector in slots:
-                    position[2] = slot
-                    if problem is not None:
-                        collector.fail(replication, f"generator: {problem}", None)
-                    elif fatal and (replication, slot) in fatal:
-                        collector.fail(replication, fatal[replication, slot], truth)
+            with warnings.catch_warnings(record=True) as caught:
+                # Last in line, so that filters which the user's code set still apply.
+                warnings.simplefilter("always", append=True)
+                for replication in range(segment.start, segment.stop):
+                    position[1], position[2] = replication, GENERATOR
+                    problem = ""
+                    if killed and (ended := killed.get((replication, GENERATOR))):
+                        problem = ended.message
                     else:
                         try:
-                            result = method(replication, clone(sample.data))
-                            warned = _drain(caught, "", drawn) if caught else drawn
-                            collector.add(replication, result, truth, warned)
-                        except (Exception, SystemExit) as error:
-                            message = _drain(caught, "", failure(error, keys[slot]))
-                            collector.fail(replication, message, truth)
-                    previous, now = now, perf_counter()
-                    collector.seconds += now - previous
-                if problem is None and not outcome.truths:
-                    outcome.truths = tuple(truth)
-                if now > deadline:
-                    break
-        if not trial and before != _global_states():
-            # A draw on a branch that the trial did not take: go again, to find whose it is.
-            again = segment._replace(stop=replication + 1)
-            return run_segment(again, objects, position, fatal, deadline=float("inf"), trial=True)
-    except _FaultError as error:
-        return Outcome(segment.job, fault=error.args[0])
-    outcome.rows = [c.rows(keys[slot], segment.start, replication + 1) for slot, _, c in slots]
-    outcome.seconds = (now - began) / (1 + repeat)
-    return outcome
+                            sample = generate(replication, seeding)
+                            truth, data = truth_of(sample), sample.data
+                            truths.update(truth)
+                        except BaseException as error:  # even SystemExit fails one call alone
+                            problem = failure(error, *keys)
+                    drawn = _drain(caught, "generator: ") if caught else ""
+                    now = perf_counter()
+                    for slot, method, collector in slots:
+                        position[2] = slot
+                        if problem:
+                            collector.fail(replication, f"generator: {problem}", None)
+                        elif killed and (ended := killed.get((replication, slot))):
+                            collector.fail(replication, ended.message, truth)
+                        else:
+                            try:
+                                result = method(replication, seeding, clone(data))
+                                collector.add(replication, result, truth)
+                            except BaseException as error:
+                                collector.fail(replication, failure(error, keys[slot]), truth)
+                            if caught or drawn:
+                                collector.flag(replication, _drain(caught, "", drawn))
+                        previous, now = now, perf_counter()
+                        collector.seconds += now - previous
+                    if now - began > seconds:
+                        break
+                    may_stop = seeding and not always_seed
+                    if may_stop and now - began < _QUICK * (replication + 1 - segment.start):
+                        seeding = False
+                        _set_tripwire()
+        except OptionError as error:
+            key = None if position[2] == GENERATOR else keys[position[2]]
+            return Outcome(segment.group, fault=Fault(key, error.option, error.problem))
+        if not seeding and _next_global_draws() != untouched:
+            return None
+
+        outcome.seconds, outcome.truths, outcome.last_data = (
+            now - began,
+            tuple(truths),
+            _checksum(data),
+        )
+        generator_seconds = outcome.seconds - sum(collector.seconds for _, _, collector in slots)
+        for slot, _, collector in slots:
+            details = Details(
+                [(segment.start, replication + 1)],
+                collector.seconds,
+                generator_seconds / len(slots),
+            )
+            for (number, whose), ended in killed.items():
+                if whose in (slot, GENERATOR) and number <= replication:
+                    details.killed[number] = ended.limit
+            rows = collector.rows(keys[slot], details, self._redact)
+            estimated = {label.estimand for label in rows.labels if label.estimated}
+            details.omitted = [name for name in truths if name not in estimated]
+            outcome.rows.append(rows)
+        return outcome
+
+
+def _checksum(data: Any) -> int:
+    """Of a data set, or of the start of each of its large arrays."""
+    buffers: list[pickle.PickleBuffer] = []
+    with suppress(Exception):  # it only serves to word a message
+        content = pickle.dumps(data, 5, buffer_callback=buffers.append)
+        return zlib.crc32(b"".join([content, *(buffer.raw()[:65536] for buffer in buffers)]))
+    return 0
 
 
 def _drain(caught: list[warnings.WarningMessage], prefix: str, earlier: str = "") -> str:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import random
 from collections.abc import Mapping
 from typing import Any
 
@@ -24,16 +25,24 @@ def _canonical(value: Any) -> Any:
     return value
 
 
+def seed_globals(key: str, replication: int) -> None:
+    """Seed `np.random` and `random`, for code that draws from them and not from `rng`."""
+    words = hashlib.sha256(f"{key} {replication}".encode()).digest()
+    np.random.seed(np.frombuffer(words[:16], "<u4"))
+    random.seed(int.from_bytes(words[16:]))
+
+
 class Stream(ISpawnableSeedSequence):
     """Philox under one key. The replication goes into the counter, so moving to one is free.
 
-    It is also the generator's seed sequence, so that `rng.spawn` is reproducible too.
+    It is also the generator's seed sequence, so that `rng.spawn`, and any generator that is made
+    from `rng.bit_generator.seed_seq`, repeat within a replication and differ between them.
     """
 
     def __init__(self, key: str) -> None:
         self._key = [int(key[:16], 16), int(key[16:], 16)]
         self._counter = [0, 0, 0, 0]
-        self._spawned = 0
+        self.n_children_spawned = 0
         self._bits = np.random.Philox(self)  # type: ignore[arg-type]
         self._rng = np.random.Generator(self._bits)
         self._state: Any = {
@@ -43,14 +52,23 @@ class Stream(ISpawnableSeedSequence):
         }
 
     def at(self, replication: int) -> np.random.Generator:
-        self._counter[3], self._spawned = replication, 0
+        self._counter[3], self.n_children_spawned = replication, 0
         self._bits.state = self._state
         return self._rng
 
+    @property
+    def entropy(self) -> int:
+        return self._key[0] << 128 | self._key[1] << 64 | self._counter[3]
+
+    @property
+    def spawn_key(self) -> tuple[int, ...]:
+        return ()
+
     def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Any:
-        return np.array(self._key, np.uint64).view(dtype)[:n_words]
+        return np.random.SeedSequence(self.entropy).generate_state(n_words, dtype)
 
     def spawn(self, n_children: int) -> Any:
-        first, self._spawned = self._spawned, self._spawned + n_children
-        keys = (digest(self._key, self._counter[3], i) for i in range(first, self._spawned))
+        numbers = range(self.n_children_spawned, self.n_children_spawned + n_children)
+        self.n_children_spawned += n_children
+        keys = (digest(self._key, self._counter[3], number) for number in numbers)
         return [np.random.SeedSequence(int(key, 16)) for key in keys]

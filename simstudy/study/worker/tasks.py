@@ -1,9 +1,8 @@
 """What travels between the driver and the workers."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 from simstudy.store.rows import Rows
 
@@ -17,16 +16,19 @@ class Ref(NamedTuple):
 
 
 class Call(NamedTuple):
+    """A function with its arguments."""
+
     function: Ref
     arguments: dict[str, Any]  # plain data, or a `Ref`
-    stream: str | None  # the key of its `rng`, if it takes one
-    design_stream: str | None = None  # of its `design_rng`, the same in every replication
+    stream: str  # the key of its random stream
+    takes_rng: bool
+    design_stream: str | None  # the key of its `design_rng`, the same in every replication
 
 
 class Segment(NamedTuple):
     """Replications `start` to `stop` (exclusive) of some methods on one generator's data."""
 
-    job: int
+    group: int
     generator: Call
     methods: dict[str, Call]  # by the key of their series
     start: int
@@ -34,47 +36,55 @@ class Segment(NamedTuple):
 
 
 class Task(NamedTuple):
+    """What a worker is given at one time."""
+
     segments: list[Segment]
-    trial: bool = False  # check the functions' use of options and of random numbers
-    repeat: frozenset[int] = frozenset()  # jobs to run twice, to see that they give the same
+    avoid: str | None = None  # the worker that computed them before
 
 
 class Setup(NamedTuple):
     """What a worker needs once."""
 
     folder: Path
+    seed: int
     objects: list[str | bytes]  # a `use`, or a pickle
     imports: list[str]  # done ahead, so that importing and compiling count against no timeout
     sources: dict[str, str]  # the user's modules, relative to `folder`, with their digests
     timeout: float | None
     libraries: tuple[str, ...]  # that the functions use, for the provenance
+    settings: bytes | None  # the warnings filters and NumPy error state of the user's session
+    secrets: list[str]  # credentials in the config, to mask in messages
 
 
 class Fault(NamedTuple):
-    """A fault in the study itself, found at the trial."""
+    """An option that a function rejected."""
 
-    key: str | None  # the series whose method has it; None for the generator
-    option: str | None
+    key: str | None  # the series whose method it is; None for the generator
+    option: str
     problem: str
+
+
+@dataclass
+class FileUse:
+    """The user's files that a segment touched."""
+
+    # For each slot, or None for what was read while importing: each file's digest.
+    reads: dict[int | None, dict[str, str]] = field(default_factory=dict)
+    read_only: set[str] = field(default_factory=set)  # of those, what it cannot have changed
+    writes: set[str] = field(default_factory=set)
 
 
 @dataclass
 class Outcome:
     """What came of a segment, which may have stopped early."""
 
-    job: int
-    rows: list[Rows] = field(default_factory=list)
+    group: int
+    rows: list[Rows] = field(default_factory=list)  # one for each method
     seconds: float = 0.0
     truths: tuple[str, ...] = ()
-    tracebacks: dict[str, str] = field(default_factory=dict)  # each series' first
-    reads: dict[Ref | None, set[str]] = field(default_factory=dict)  # None: while importing
-    writes: set[str] = field(default_factory=set)
-    versions: dict[str, str] | None = None  # of the libraries, from another machine
+    last_data: int = 0  # a checksum of the last data set, to tell whose fault a difference is
+    bugs: dict[str, int] = field(default_factory=dict)  # calls that raised an evident bug, by key
+    tracebacks: dict[str, str] = field(default_factory=dict)  # each series' first such call
+    files: FileUse = field(default_factory=FileUse)
     fault: Fault | None = None
-    killed: set[str] = field(default_factory=set)  # series with a call that ended its worker
-
-
-class Backend(Protocol):
-    workers: int
-
-    def map(self, tasks: Iterable[Task]) -> Iterator[Outcome]: ...
+    worker: str = ""

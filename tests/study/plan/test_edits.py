@@ -3,7 +3,6 @@
 import importlib
 import subprocess
 import sys
-import tempfile
 
 import numpy as np
 import pytest
@@ -19,6 +18,12 @@ def run(capsys):
         return capsys.readouterr().err
 
     return run
+
+
+def inputs(project):
+    """The files that the stored rows are known to depend on."""
+    parts = project.results().store.parts
+    return {name for part in parts for details in part.series.values() for name in details.inputs}
 
 
 @pytest.mark.parametrize(
@@ -139,7 +144,7 @@ def test_harmless_edits_and_pruning(means, run):
     means.edit("mine.py", "1.96", "2")
     run()
     current = means.rows()
-    assert "Removed 2 superseded series" in means("prune", "results/study")
+    assert "Removed 2 series" in means("prune", "results/study", "--yes")
     assert means.rows().equals(current)
     means.edit("mine.py", "Z = 2", "Z = 1.96")
     assert "Ran 80 method calls" in run()
@@ -257,7 +262,7 @@ def cached(name):
     run()
     before = means.results().summary().query("method == 'Normal'").width
     assert "Nothing to compute" in run()
-    assert (means.path / "results/study/manifest.json").read_text().count("tmp") < 5
+    assert not [name for name in inputs(means) if "tmp" in name]
     means.write(name, "2")
     assert "Ran 80 method calls" in run()
     assert np.allclose(means.results().summary().query("method == 'Normal'").width, 2 * before)
@@ -302,7 +307,7 @@ def test_a_session_runs_the_helper_that_is_on_disk(means, run, monkeypatch, tmp_
     means.edit("mine.py", "Z = 1.96", "from far_helper import K as Z")
     run()
     helper.write_text("K = 100")
-    assert "Normal: Z changed" in run()
+    assert "Normal: K changed" in run()
 
 
 def test_what_a_run_leaves_behind_is_no_input(means, run):
@@ -320,7 +325,7 @@ def busy(data):
     run(replications=5)
     means.write("notes.txt", "")
     assert "Nothing to compute" in run(replications=5)
-    assert tempfile.gettempdir() not in (means.path / "results/study/manifest.json").read_text()
+    assert inputs(means) == {"**/*.csv"}
 
 
 def test_a_scripts_formula_takes_its_helpers_along_and_not_its_namesakes(project):

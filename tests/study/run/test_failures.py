@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import simstudy
-from simstudy import Estimate, InputError, RunError, Sample
+from simstudy import Estimate, RunError, Sample
 
 
 def misbehave(means, action, when="data[0] > 2"):
@@ -40,6 +40,9 @@ def check(means, words, threshold=2):
         ("return Estimate(1, lower=np.nan, upper=1, note='why')", "the interval is missing; why"),
         ("return 3.0", "must return an Estimate"),
         ("raise SystemExit(3)", "SystemExit"),
+        ("raise __import__('asyncio').CancelledError", "CancelledError"),
+        ("return Estimate(np.ma.masked)", "`estimate` is masked"),
+        ("return Estimate(np.emath.sqrt(-2.0))", "`estimate` is a complex number"),
     ],
 )
 def test_one_method_fails_alone(means, action, words):
@@ -79,7 +82,7 @@ def test_replay_and_retry(means):
     assert "array([" in means(*command[1:], "--pdb", stdin="p data\nq\n", status=1)
 
     up = {"env": {**os.environ, "UP": "1"}}
-    assert "Nothing to compute" in means("run", "study.yaml", **up)
+    assert "Nothing to compute" in means("run", "study.yaml")
     assert f"Ran {failures} method calls" in means("run", "study.yaml", "--retry-failed", **up)
     means("run", "study.yaml", "--out", "afresh", **up)
     assert means.rows().equals(means.rows("afresh"))
@@ -94,6 +97,49 @@ def test_a_method_that_always_fails_stops_the_run_and_leaves_no_rows(means):
     assert "The method Jitter failed on all of its first" in output
     assert 'mine.py", line' in output
     assert "No module named 'not_installed'" in output
+    assert "Jitter" not in set(means.rows().method)
+
+
+def test_a_method_that_rarely_succeeds_is_counted_and_stops_nothing(means):
+    misbehave(means, "raise ValueError('separation')", "data[0] > 0.01")
+    simstudy.run("study.yaml", jobs=1, replications=300)
+    assert check(means, "separation", 0.01) > 550
+
+
+def test_a_study_in_which_nothing_succeeds_is_an_error(tmp_path):
+    with pytest.raises(RunError, match=r"(?s)every replication failed.*ZeroDivision.*replay"):
+        run(lambda: Sample(0, truth=0), {"M": lambda data: 1 / data}, tmp_path)
+    assert simstudy.load(tmp_path).summary().failures.tolist() == [30]
+
+
+def test_time_outs_run_again_once_the_limit_is_raised(means):
+    misbehave(means, "time.sleep(1)", "data[0] > 3.5")
+    simstudy.run("study.yaml", overrides=["timeout=0.5"])
+    count = check(means, "timed out", 3.5)
+    assert simstudy.run("study.yaml", overrides=["timeout=0.5"]).counts.computed == 0
+    results = simstudy.run("study.yaml")
+    assert results.counts.computed == count
+    assert not results.summary().failures.any()
+
+
+def test_a_warning_while_collecting_stays_with_its_method(tmp_path):
+    methods = {"Odd": lambda _: Estimate([np.ma.masked]), "Next": lambda _: Estimate(1.0)}
+    messages = run(lambda: Sample(0, truth=0), methods, tmp_path).replications()
+    messages = messages.groupby("method").message.agg(set)
+    assert messages["Next"] == {""}
+    assert all("masked" in text for text in messages["Odd"])
+
+
+def test_an_estimand_that_one_scenario_never_gets_shows_as_failed(tmp_path):
+    def draw(k):
+        return Sample(k, truth={"a": 0, "b": 0} if k < 2 else {"a": 0})
+
+    def method(k):
+        return Estimate([1, 2], names=["a", "b"]) if k == 0 else Estimate(1, names=["a"])
+
+    summary = run(draw, {"M": method}, tmp_path, factors={"k": [0, 1, 2]}).summary()
+    found = summary.set_index(["k", "estimand"]).failures.to_dict()
+    assert found == {(0, "a"): 0, (0, "b"): 0, (1, "a"): 0, (1, "b"): 30, (2, "a"): 0}
 
 
 def test_warnings_are_stored(means):
@@ -105,23 +151,6 @@ def test_warnings_are_stored(means):
     )
     assert warned.tolist() == (rows.query("method == 'First'").estimate > 2).tolist()
     assert means.results().summary().flagged.sum() == warned.sum() > 1
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "words"),
-    [
-        ("rng.exponential", "np.random.exponential", "line 5: generator: draws from the global"),
-        ("rng.normal()", "np.random.normal()", "line 8: methods.Jitter: draws from the global"),
-        ("rng.normal()", "__import__('random').random()", "global `random`"),
-        ("rng.normal()", "(data[0] > 3 and np.random.normal())", "methods.Jitter: draws from"),
-        ("rng.exponential", "np.random.default_rng().exponential", "generator: gave different"),
-    ],
-)
-def test_stray_randomness_is_caught(means, old, new, words):
-    means.edit("mine.py", old, new)
-    with pytest.raises(InputError, match="parameter `rng`") as caught:
-        simstudy.run("study.yaml", jobs=1)
-    assert words in str(caught.value)
 
 
 def run(generator, methods, folder, **more):

@@ -5,7 +5,6 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 
 import psutil
 import pytest
@@ -24,18 +23,6 @@ SHUFFLED = """
     seed: 1.0
     report: {figures: []}
 """
-
-
-def wait_for(condition):
-    for _ in range(2400):
-        if found := condition():
-            return found
-        time.sleep(0.05)
-    pytest.fail("it never happened")
-
-
-def parts(project, folder="results/study"):
-    return sorted((project.path / folder / "replications").glob("*.parquet"))
 
 
 def alive(processes):
@@ -81,14 +68,14 @@ def test_shuffling_and_extending_computes_only_what_is_new(means):
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
 def test_stopped_and_resumed(means, how):
     run = means.start("run", "study.yaml", *SLOW, "--jobs", 2, start_new_session=True)
-    wait_for(lambda: len(parts(means)) >= 2)
+    means.wait_for(lambda: len(means.parts()) >= 2)
     workers = psutil.Process(run.pid).children(recursive=True)
     (os.killpg if how == signal.SIGINT else os.kill)(run.pid, how)  # Ctrl-C goes to the group
     output = run.communicate()[1]
     if how != signal.SIGKILL:
         assert run.returncode == 1
         assert output == "error: stopped. Finished work is stored: run the same command to go on.\n"
-    wait_for(lambda: not alive(workers))
+    means.wait_for(lambda: not alive(workers))
 
     done = means.results().summary().replications.sum()
     assert 0 < done < 1200
@@ -99,7 +86,7 @@ def test_stopped_and_resumed(means, how):
 
 def test_a_worker_killed_from_outside_fails_nothing(means):
     run = means.start("run", "study.yaml", *SLOW, "--jobs", 3)
-    wait_for(lambda: parts(means))
+    means.wait_for(lambda: means.parts())
     children = psutil.Process(run.pid).children()
     next(p for p in children if "popen_loky" in " ".join(p.cmdline())).kill()
     assert run.wait() == 0
@@ -108,7 +95,7 @@ def test_a_worker_killed_from_outside_fails_nothing(means):
 
 def test_a_second_run_on_the_folder_is_refused(means):
     means.start("run", "study.yaml", *SLOW, "--replications", 100_000, "--jobs", 1)
-    wait_for(lambda: parts(means))
+    means.wait_for(lambda: means.parts())
     assert "another run is using" in means("run", "study.yaml", status=1)
 
 
@@ -148,12 +135,12 @@ def test_on_a_dask_cluster_that_loses_a_worker(means, cluster):
     expected = quick_rows(means).drop(columns="message")
 
     run = means.start("run", "study.yaml", *SLOW, "--dask", address)
-    wait_for(lambda: len(parts(means)) >= 2)
+    means.wait_for(lambda: len(means.parts()) >= 2)
     run.kill()
     run.wait()
-    stored = len(parts(means))
+    stored = len(means.parts())
     run = means.start("run", "study.yaml", *SLOW, "--dask", address)
-    wait_for(lambda: len(parts(means)) >= stored + 2)
+    means.wait_for(lambda: len(means.parts()) >= stored + 2)
     kill_tree(workers[0])
     assert run.wait(120) == 0, run.stderr.read()
     same_rows(means.rows().drop(columns="message"), expected)
@@ -187,3 +174,21 @@ def test_where_a_target_stops_depends_on_nothing_else(means):
     )
     assert "2 scenario(s) reached the maximum" in output
     assert (means.results().summary().replications == 300).all()
+
+
+def test_files_travel_to_a_cluster_or_are_named(means, cluster):
+    address, workers = cluster
+    kill_tree(workers[0])  # one thread in all
+    for site in range(3):
+        means.write(f"site{site}.txt", str(site))
+    means.write("tuned", "")
+    means.edit("mine.py", "size=n),", "size=n) + np.loadtxt(f'site{rng.integers(3)}.txt'),")
+    means("run", "study.yaml", "--dask", address)
+    same_rows(means.rows(), quick_rows(means, 40))
+
+    means.edit("mine.py", "Z * se, upper", "Z * se * os.path.exists('denut'[::-1]), upper")
+    output = means("run", "study.yaml", "--dask", address, status=2)
+    assert "a file that did not travel (study.yaml, tuned)" in output
+    assert set(means.rows().method) == {"Jitter"}
+    means("run", "study.yaml", "--dask", address, "--set", "inputs=tuned")
+    same_rows(means.rows(), quick_rows(means, 40))

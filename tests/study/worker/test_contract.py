@@ -30,6 +30,24 @@ def test_names_that_miss_the_truths_are_pointed_out(project):
     assert "No method estimates z" in run(methods, estimands=["x", "z"]).caveats[0]
 
 
+def test_one_estimate_of_something_else_is_an_error(project):
+    generator = {"use": "iid", "n": 9, "dist": "expon"}
+    median = {"use": "bootstrap", "statistic": "median", "resamples": 50, "intervals": "Basic"}
+    with pytest.raises(InputError, match="estimates 'median', and the generator's truth is 'mean'"):
+        run({"M": median}, generator=generator)
+    with pytest.raises(InputError, match="estimates 'x2'"):
+        run({"M": lambda _: Estimate(pd.Series({"x2": 5.0}))}, generator=generator)
+    methods = {"M": median | {"names": ["mean"]}, "Unnamed": lambda _: Estimate(pd.Series([5.0]))}
+    assert run(methods, generator=generator).summary().estimand.tolist() == ["mean", "mean"]
+
+
+def test_level_is_a_factor_even_if_no_function_takes_it(project):
+    methods = {"M": lambda _: Estimate(1, p_value=0.03, names="x")}
+    results = run(methods, factors={"level": [0.95, 0.99]})
+    assert results.summary()[["nominal", "rejection"]].to_numpy().tolist() == [[0.95, 1], [0.99, 0]]
+    assert results.counts.computed == 3
+
+
 def test_clashing_and_nameless_labels(project):
     methods = {
         "A": lambda _: {"b": Estimate(1, names="x")},
@@ -48,7 +66,7 @@ def test_a_script_that_runs_itself_is_told_to_guard_the_call(means):
     assert "RecursionError" not in done.stderr
 
 
-def test_loading_a_built_in_counts_against_no_timeout():
+def test_workers_import_a_built_ins_modules_ahead():
     from simstudy.study.plan.planner import make_plan
 
     methods = {"B": {"use": "bootstrap", "statistic": "mean"}}

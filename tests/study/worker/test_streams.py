@@ -26,3 +26,16 @@ def test_replications_are_independent_and_so_are_spawned_streams():
     children = [[child.random() for child in stream.at(r).spawn(2)] for r in (1, 2, 1)]
     assert children[0] == children[2]
     assert len({*children[0], *children[1]}) == 4
+
+
+def test_the_seed_sequence_keeps_numpys_contract():
+    stream = Stream(digest(3))
+
+    def first_draw(replication):
+        return np.random.default_rng(stream.at(replication).bit_generator.seed_seq).random()
+
+    assert first_draw(1) == first_draw(1) != first_draw(2)
+    sequence = stream.at(1).bit_generator.seed_seq
+    assert len(sequence.generate_state(624)) == 624
+    copy = np.random.SeedSequence(sequence.entropy, spawn_key=sequence.spawn_key)
+    assert np.random.default_rng(copy).random() == first_draw(1)
