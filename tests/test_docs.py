@@ -19,6 +19,14 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"(<!-- not run[^\n]*\n\n)?^```(\w+)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+# Runs the tasks of `sbatch --wait FILE` in turn, with the variables that SLURM would set.
+SBATCH = r"""sbatch() {
+  local cpus=$(sed -n 's/^#SBATCH --cpus-per-task=//p' "$2") task
+  for task in $(seq $(sed -n 's/^#SBATCH --array=\(.*\)-/\1 /p' "$2")); do
+    SLURM_ARRAY_TASK_ID=$task SLURM_CPUS_PER_TASK=$cpus bash -e "$2"
+  done
+}
+"""
 EXCERPT = re.compile(r"<!-- from (\S+) -->\n\n(.*?)\n\n", re.DOTALL)
 
 
@@ -28,6 +36,7 @@ def shell(script, folder):
         script = script.replace("8786", str(probe.getsockname()[1]))
     script = re.sub(r"^make ", f'make -n -C "{ROOT}" ', script, flags=re.MULTILINE)
     script = re.sub(r"^pip .*", "", script, flags=re.MULTILINE)
+    script = SBATCH + script
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     with (folder / "log").open("w+") as log:
         options = {"stdout": log, "stderr": log, "env": os.environ | {"PATH": path}}
