@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.common import heading, process, row
 from simstudy.store.folder import locked
 from simstudy.store.manifest import Entry, Scenario, Study
-from simstudy.store.rows import Column, Label, Rows
+from simstudy.store.rows import VALUES, Details, Label, Rows
 from simstudy.store.writer import Writer
 
 SUMMARY = (
@@ -26,7 +26,7 @@ simstudy.summarize(pd.DataFrame(columns))
 def fill(folder: Path, scenarios: int, methods: int, replications: int) -> None:
     rng = np.random.default_rng(0)
     with locked(folder):
-        writer = Writer(folder, {}, print)
+        writer = Writer(folder, print)
         views = []
         for k in range(scenarios):
             entries = {f"M{m}": Entry(key=f"{k}-{m}", level=0.95) for m in range(methods)}
@@ -35,16 +35,17 @@ def fill(folder: Path, scenarios: int, methods: int, replications: int) -> None:
                 numbers = np.arange(start, min(start + 50_000, replications + 1))
                 for entry in entries.values():
                     e, se = rng.normal(size=len(numbers)), 0.5 + rng.random(len(numbers))
-                    values = np.column_stack([0 * e, e, se, e - 2 * se, e + 2 * se, np.nan * e])
-                    columns = {Label("", "theta", True): Column(numbers, values, se < 0, None)}
-                    writer.add(Rows(entry.key, start, start + len(numbers), 0, columns))
+                    values = dict(zip(VALUES, [0 * e, e, se, e - 2 * se, e + 2 * se], strict=False))
+                    details, labels = Details([(start, start + len(e))]), [Label("", "theta", True)]
+                    writer.add(
+                        Rows(entry.key, details, labels, 0 * numbers, numbers, values, se < 0, None)
+                    )
                     writer.save_if_due()
         factors = {"k": list(range(scenarios))}
-        writer.manifest.study = Study(
-            name="s", command=[], config={}, factors=factors, scenarios=views
-        )
-        writer.changed = True
         writer.save()
+        writer.record(
+            Study(name="s", command=[], config={}, factors=factors, scenarios=views), {}, {}
+        )
 
 
 def main() -> None:

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import tempfile
 from functools import partial
 from unittest import mock
@@ -24,6 +25,15 @@ say(mean(unlist(covered), na.rm = TRUE))
 """
 
 
+# The same process, but the engine skips its check.
+UNCHECKED = """
+from simstudy.cli import main
+from simstudy.study.run.engine import Engine
+Engine._check_new_rows = lambda self: None
+main()
+"""
+
+
 def main() -> None:
     peer = r_has("robustbase")
     heading("Table 1, whole processes", "work", "seconds", "largest process, MB")
@@ -33,9 +43,15 @@ def main() -> None:
             row("first run, compiling", *process([*run, "first"], folder))
             # Watching memory takes processor time from the run, and R is not watched.
             plain = partial(subprocess.run, cwd=folder, capture_output=True, check=True)
-            took = min(seconds(partial(plain, [*run, f"again{i}"]), 1) for i in range(3))
+            bare = [sys.executable, "-c", UNCHECKED, *run[1:]]
+            pairs = [
+                [seconds(partial(plain, [*one, f"again{i}{len(one)}"]), 1) for one in (run, bare)]
+                for i in range(5)
+            ]
+            took, unchecked = map(min, zip(*pairs, strict=True))
             ours = took, process([*run, "watched"], folder)[1]
             row("`simstudy run table1`", *ours)
+            row("the same without the check of new rows", unchecked, "")
             row("with nothing left to do", *min(process([*run, "first"], folder) for _ in range(3)))
             row("`simstudy report`, every figure", *process([*SIMSTUDY, "report", "first"], folder))
         row("`simstudy --help`", *min(process([*SIMSTUDY, "--help"]) for _ in range(5)))
