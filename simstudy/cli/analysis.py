@@ -173,7 +173,11 @@ def boot(
     if plot:
         from simstudy.resampling.plot import plot_distributions
 
-        _save(plot_distributions(results, interval, level, statistic), plot)
+        histograms = {
+            title: result.histograms(interval, level, statistic)
+            for title, result in results.items()
+        }
+        _save(plot_distributions(histograms), plot)
 
 
 def _records(**columns: Any) -> list[dict[str, Any]]:

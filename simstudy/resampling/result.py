@@ -12,6 +12,7 @@ from simstudy._util.arrays import Floats
 from simstudy._util.text import number_table
 from simstudy.errors import InputError, OptionError, suggest
 from simstudy.resampling import intervals
+from simstudy.resampling.histogram import Histogram
 from simstudy.resampling.intervals import Ends
 from simstudy.resampling.moments import acceleration, moments
 
@@ -307,11 +308,45 @@ class BootstrapResult:
         }
         return vars(self) | kept
 
+    def histograms(
+        self, kind: str | None = None, level: float = 0.95, scalar_label: str = "replicate"
+    ) -> tuple[Histogram, ...]:
+        """What `plot` draws, as plain data.
+
+        Parameters
+        ----------
+        kind : str, optional
+            The kind of interval, as for `interval`.
+        level : float
+            Its confidence level.
+        scalar_label : str
+            The label of a scalar statistic. Components are labelled by their names.
+
+        Returns
+        -------
+        tuple of Histogram
+            One for each component.
+        """
+        lower, upper = map(np.ravel, self.interval(kind, level))
+        labels = self.names if self.replicates.ndim > 1 else (scalar_label,)
+        return tuple(
+            Histogram(
+                label=label,
+                replicates=replicates,
+                estimate=self._centre.item(j),
+                lower=lower.item(j),
+                upper=upper.item(j),
+                interval_name=self.interval_name(kind, level),
+            )
+            for j, (label, replicates) in enumerate(zip(labels, self._rows, strict=False))
+        )
+
     def plot(self, kind: str | None = None, level: float = 0.95, axes: Any = None) -> Any:
         """Draw each component's distribution with its interval, on a new figure or on `axes`."""
         from simstudy.resampling import plot
 
         if axes is None:
-            return plot.plot_distributions({"": self}, kind, level)
-        plot.draw(self, kind, level, axes)
+            plot.check_panel_count(len(self.names))  # before intervals, which may be slow
+            return plot.plot_distributions({"": self.histograms(kind, level)})
+        plot.draw(self.histograms(kind, level), axes)
         return np.ravel(axes)[0].figure
