@@ -1,29 +1,46 @@
 """Draw an MM fit's residuals, weights and bootstrap distributions."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from simstudy._util import plotting
-from simstudy.robust.summary import LOW_WEIGHT, Summary
+from simstudy.resampling.histogram import Histogram
+from simstudy.resampling.plot import draw
+from simstudy.robust.rows import LOW_WEIGHT, FittedRows
 
 _MOST_POINTS = 20_000
 _MOST_DISTRIBUTIONS = 12
 _LABELLED = 5
 
 
-def plot_fit(summary: Summary) -> Any:
-    fit, result = summary.fit, summary.distribution
-    count = min(len(fit.coef), _MOST_DISTRIBUTIONS) if result else 0
+def plot_fit(rows: FittedRows, histograms: Sequence[Histogram], row_word: str) -> Any:
+    """Draw residuals and weights, above the coefficients' bootstrap distributions.
+
+    Parameters
+    ----------
+    rows : FittedRows
+        The rows of the fit.
+    histograms : sequence of Histogram
+        One for each coefficient, or none if there was no bootstrap.
+    row_word : str
+        What a row is called on its axis, such as "row" or "line".
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    count = min(len(histograms), _MOST_DISTRIBUTIONS)
     across = 2 if count in (2, 4) else min(count, 3)
     down = math.ceil(count / across) if count else 0
     shown = np.union1d(
-        np.arange(0, len(fit.weights), 1 + len(fit.weights) // _MOST_POINTS),
-        summary.downweighted[:1000],
+        np.arange(0, len(rows.weights), 1 + len(rows.weights) // _MOST_POINTS),
+        rows.downweighted[:1000],
     )
-    low = fit.weights[shown] < LOW_WEIGHT
-    labels = np.asarray(fit.rows)
+    low = rows.weights[shown] < LOW_WEIGHT
+    labels = np.asarray(rows.labels)
     places = labels if labels.dtype.kind in "iu" else np.arange(len(labels))
     with plotting.style():
         figure: Any = plotting.Plot(figsize=(7.5, 3.2 + 1.8 * down), layout="constrained")
@@ -37,7 +54,7 @@ def plot_fit(summary: Summary) -> Any:
             (~low, "o", 0, "other rows"),
             (low, "x", 1, f"weight below {LOW_WEIGHT}"),
         ):
-            rows, look = (
+            chosen, look = (
                 shown[which],
                 {
                     "marker": marker,
@@ -45,21 +62,21 @@ def plot_fit(summary: Summary) -> Any:
                     "s": 16 if len(shown) < 500 else 3,
                 },
             )
-            left.scatter(fit.fitted[rows], fit.residuals[rows], label=label, **look)
-            right.scatter(places[rows], fit.weights[rows], **look)
-        _label(left, fit.fitted, fit.residuals, summary.downweighted[:_LABELLED], labels)
+            left.scatter(rows.fitted[chosen], rows.residuals[chosen], label=label, **look)
+            right.scatter(places[chosen], rows.weights[chosen], **look)
+        _label(left, rows.fitted, rows.residuals, rows.downweighted[:_LABELLED], labels)
         left.axhline(0, color="#555555", linewidth=0.7)
         left.set(xlabel="fitted value", ylabel="residual")
         left.margins(0.1)
-        right.set(xlabel=summary.row_word, ylabel="weight", ylim=(-0.05, 1.05))
+        right.set(xlabel=row_word, ylabel="weight", ylim=(-0.05, 1.05))
         right.locator_params(axis="x", integer=True, nbins=6)
         top.legend(loc="outside upper center", ncols=2)
-        if result:
+        if histograms:
             axes = [rest[0].add_subplot(down, across, j + 1) for j in range(count)]
-            result.plot(summary.kind, summary.level, axes)
+            draw(histograms, axes)
             title = (
-                f"the first {count} of {len(fit.coef)} coefficients"
-                if count < len(fit.coef)
+                f"the first {count} of {len(histograms)} coefficients"
+                if count < len(histograms)
                 else None
             )
             rest[0].legend(

@@ -14,8 +14,8 @@ from simstudy.resampling.intervals import normal_interval
 from simstudy.resampling.result import KINDS, BootstrapResult
 from simstudy.robust import support
 from simstudy.robust.fit import NO_SE, MMFit, named, standard_errors
+from simstudy.robust.rows import LOW_WEIGHT, FittedRows
 
-LOW_WEIGHT = 0.5  # about 2.5 scales from the fit
 _METHODS = ("frb", "av", "bootstrap")
 _MOST_ROWS = 20
 _BATCH = 32  # combinations at a time: memory must not grow with their number times n or B
@@ -26,7 +26,7 @@ COLUMNS = ("estimate", "se", "lower", "upper", "p_value")
 class Summary:
     """`COLUMNS` have a value for each name. A p-value tests 0, and agrees with its interval."""
 
-    fit: MMFit
+    rows: FittedRows
     names: Sequence[str]
     method: str  # in words
     level: float
@@ -43,8 +43,7 @@ class Summary:
     @property
     def downweighted(self) -> Any:
         """The positions of the rows with a low weight, furthest from the fit first."""
-        low = np.flatnonzero(self.fit.weights < LOW_WEIGHT)
-        return low[np.argsort(-abs(self.fit.residuals[low]), kind="stable")]
+        return self.rows.downweighted
 
     def to_frame(self) -> Any:
         import pandas as pd
@@ -55,27 +54,29 @@ class Summary:
         """Residuals, weights and the bootstrap distributions, as a matplotlib Figure."""
         from simstudy.robust.plot import plot_fit
 
-        return plot_fit(self)
+        histograms = (
+            self.distribution.histograms(self.kind, self.level) if self.distribution else ()
+        )
+        return plot_fit(self.rows, histograms, self.row_word)
 
     def __repr__(self) -> str:
-        fit, low = self.fit, self.downweighted
+        rows, low = self.rows, self.downweighted
         floor = 2 / (len(self.distribution.replicates) + 1) if self.distribution else 1e-16
         columns: dict[str, Any] = {name: getattr(self, name) for name in COLUMNS[:-1]}
         columns["p"] = [f"<={floor:.2g}" if p <= floor else f"{p:.3g}" for p in self.p_value]
         lines = [
-            f"MM regression on {len(fit.weights):,} rows, scale {fit.scale:.6g}",
-            *[f"Left out {fit.model.left_out:,} rows with a missing value."]
-            * (fit.model.left_out > 0),
+            f"MM regression on {len(rows.weights):,} rows, scale {rows.scale:.6g}",
+            *[f"Left out {rows.left_out:,} rows with a missing value."] * (rows.left_out > 0),
             f"{100 * self.level:g}% intervals: {self.method}\n",
             number_table(self.names, columns),
             f"\nRows with a weight below {LOW_WEIGHT}: {len(low):,}",
         ]
         if len(shown := low[:_MOST_ROWS]):
             lines[-1] += f"; the furthest {_MOST_ROWS} are" * (len(low) > _MOST_ROWS)
-            labels = [f"{self.row_word} {label}" for label in fit.rows[shown]]
-            weights = [f"{weight:.3f}" for weight in fit.weights[shown]]
+            labels = [f"{self.row_word} {label}" for label in rows.labels[shown]]
+            weights = [f"{weight:.3f}" for weight in rows.weights[shown]]
             lines.append(
-                number_table(labels, {"residual": fit.residuals[shown], "weight": weights})
+                number_table(labels, {"residual": rows.residuals[shown], "weight": weights})
             )
         return "\n".join([*lines, *(f"Warning: {printable(flag)}" for flag in self.flags)])
 
@@ -122,8 +123,16 @@ def summarise(
         columns[:, alone := support.rests_on_one_row(fit._design, fit.weights, matrix)] = np.nan
         flags += named(names, alone, support.LONE)
     se, lower, upper, p_value = columns
+    rows = FittedRows(
+        labels=fit.rows,
+        fitted=fit.fitted,
+        residuals=fit.residuals,
+        weights=fit.weights,
+        scale=fit.scale,
+        left_out=fit.model.left_out,
+    )
     return Summary(
-        fit, names, words, level, estimate, se, lower, upper, p_value, flags, result, kind
+        rows, names, words, level, estimate, se, lower, upper, p_value, flags, result, kind
     )
 
 
