@@ -1,10 +1,9 @@
 """An MM fit, and what can be asked of it."""
 
-import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,13 +16,11 @@ from simstudy.resampling.result import BootstrapResult, check_resamples
 from simstudy.robust import support
 from simstudy.robust.design import Design
 from simstudy.robust.frb import Linearisation, ScaleTerm, fast_robust_bootstrap
-
-if TYPE_CHECKING:
-    from simstudy.robust.summary import Summary
+from simstudy.robust.inference import NO_SE, named, standard_errors, summarise
+from simstudy.robust.summary import Summary
 
 _EXACT = "exact fit: most rows lie on one plane, so the scale is 0 and there is no inference"
 _FLAT = "the rows that keep a weight do not determine every coefficient, so there is no inference"
-NO_SE = "an asymptotic variance is not positive, so its standard error is missing"
 
 
 class Model(NamedTuple):
@@ -180,10 +177,8 @@ class MMFit:
         level: float = 0.95,
         resamples: int = 1999,
         rng: Seed = None,
-    ) -> "Summary":
+    ) -> Summary:
         """Standard errors, intervals and p-values by "frb", "av" or the classical "bootstrap"."""
-        from simstudy.robust.summary import summarise
-
         return summarise(self, None, self.names, method, interval, level, resamples, rng)
 
     def combination(
@@ -195,10 +190,8 @@ class MMFit:
         level: float = 0.95,
         resamples: int = 1999,
         rng: Seed = None,
-    ) -> "Summary":
+    ) -> Summary:
         """As `summary`, for linear combinations: weights by name, or a row of them for each."""
-        from simstudy.robust.summary import summarise
-
         if getattr(weights, "ndim", 0) == 1 and hasattr(weights, "to_dict"):
             weights = weights.to_dict()
         if isinstance(weights, Mapping):
@@ -217,13 +210,3 @@ class MMFit:
         title = f"MM regression on {len(self.weights):,} rows, scale {self.scale:.6g}"
         table = number_table(self.names, {"estimate": self.coef, "se": self.se})
         return "\n".join([title, table, *(f"Warning: {flag}" for flag in self.flags)])
-
-
-def standard_errors(variances: Floats) -> Floats:
-    return np.array([math.sqrt(v) if v > 0 else math.nan for v in variances.tolist()])
-
-
-def named(names: Sequence[str], which: Bools, problem: str) -> list[str]:
-    """A flag for some of the names, if any."""
-    chosen = np.array(names)[which].tolist()
-    return [f"{', '.join(chosen[:10])}{', ...' * (len(chosen) > 10)}: {problem}"] * bool(chosen)
