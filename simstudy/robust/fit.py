@@ -16,7 +16,8 @@ from simstudy.resampling.result import BootstrapResult, check_resamples
 from simstudy.robust import support
 from simstudy.robust.design import Design
 from simstudy.robust.frb import Linearisation, ScaleTerm, fast_robust_bootstrap
-from simstudy.robust.inference import NO_SE, named, standard_errors, summarise
+from simstudy.robust.inference import NO_SE, Estimates, named, standard_errors, summarise
+from simstudy.robust.rows import FittedRows
 from simstudy.robust.summary import Summary
 
 _EXACT = "exact fit: most rows lie on one plane, so the scale is 0 and there is no inference"
@@ -169,6 +170,26 @@ class MMFit:
         """Fitted values. For their intervals, use `combination(fit.design(new))`."""
         return self.fitted if new is None else self.design(new) @ self.coef
 
+    def _estimates(self) -> Estimates:
+        rows = FittedRows(
+            labels=self.rows,
+            fitted=self.fitted,
+            residuals=self.residuals,
+            weights=self.weights,
+            scale=self.scale,
+            left_out=self.model.left_out,
+        )
+        return Estimates(
+            coef=self.coef,
+            covariance=self.covariance,
+            flags=self.flags,
+            has_inference=self._linear is not None,
+            rows=rows,
+            design=self._design,
+            frb=self.frb,
+            bootstrap=self.bootstrap,
+        )
+
     def summary(
         self,
         method: str = "frb",
@@ -179,7 +200,9 @@ class MMFit:
         rng: Seed = None,
     ) -> Summary:
         """Standard errors, intervals and p-values by "frb", "av" or the classical "bootstrap"."""
-        return summarise(self, None, self.names, method, interval, level, resamples, rng)
+        return summarise(
+            self._estimates(), None, self.names, method, interval, level, resamples, rng
+        )
 
     def combination(
         self,
@@ -204,7 +227,7 @@ class MMFit:
         if matrix.shape[1:] != self.coef.shape or not np.isfinite(matrix).all():
             raise OptionError("weights", f"needs a number for each of {', '.join(self.names)}")
         names = [f"[{i}]" for i in range(len(matrix))]
-        return summarise(self, matrix, names, method, interval, level, resamples, rng)
+        return summarise(self._estimates(), matrix, names, method, interval, level, resamples, rng)
 
     def __repr__(self) -> str:
         title = f"MM regression on {len(self.weights):,} rows, scale {self.scale:.6g}"

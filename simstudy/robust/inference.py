@@ -1,8 +1,8 @@
 """Compute standard errors, intervals and p-values from an MM fit."""
 
 import math
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,19 +11,48 @@ from simstudy.errors import InputError, OptionError, suggest
 from simstudy.resampling.intervals import normal_interval
 from simstudy.resampling.result import KINDS, BootstrapResult
 from simstudy.robust import support
+from simstudy.robust.design import Design
 from simstudy.robust.rows import FittedRows
 from simstudy.robust.summary import Summary
-
-if TYPE_CHECKING:
-    from simstudy.robust.fit import MMFit
 
 NO_SE = "an asymptotic variance is not positive, so its standard error is missing"
 _METHODS = ("frb", "av", "bootstrap")
 _BATCH = 32  # combinations at a time: memory must not grow with their number times n or B
 
 
+class Estimates(NamedTuple):
+    """What inference needs from a fit.
+
+    Attributes
+    ----------
+    coef : ndarray of shape (p,)
+        The coefficients.
+    covariance : ndarray of shape (p, p)
+        Their asymptotic covariance.
+    flags : tuple of str
+        Reasons to distrust the fit.
+    has_inference : bool
+        False for an exact fit, or if the rows that keep a weight leave a coefficient open.
+    rows : FittedRows
+        The rows that the fit used.
+    design : Design
+        Their predictors, which tell whether an estimate rests on a lone row.
+    frb, bootstrap : callable
+        The fast and robust bootstrap and the classical one, called as ``(resamples, rng=rng)``.
+    """
+
+    coef: Floats
+    covariance: Floats
+    flags: tuple[str, ...]
+    has_inference: bool
+    rows: FittedRows
+    design: Design
+    frb: Callable[..., BootstrapResult]
+    bootstrap: Callable[..., BootstrapResult]
+
+
 def summarise(
-    fit: "MMFit",
+    fit: Estimates,
     weights: Floats | None,
     names: Sequence[str],
     method: str,
@@ -37,7 +66,7 @@ def summarise(
     matrix = np.eye(len(fit.coef)) if weights is None else weights
     estimate, result = matrix @ fit.coef, None
     flags = [flag for flag in fit.flags if not flag.endswith(support.LONE)]
-    if method == "av" or fit._linear is None:
+    if method == "av" or not fit.has_inference:
         se = standard_errors(((matrix @ fit.covariance) * matrix).sum(axis=1))
         p_value = np.array([math.erfc(z / math.sqrt(2)) for z in abs(estimate) / se])
         columns, words = (
@@ -58,26 +87,18 @@ def summarise(
             np.hstack(parts),
             f"{KINDS[kind.lower()]}, from {resamples:,} {name} bootstrap resamples",
         )
-    if fit._linear is None:
+    if not fit.has_inference:
         words = "none"
     else:
-        columns[:, alone := support.rests_on_one_row(fit._design, fit.weights, matrix)] = np.nan
+        columns[:, alone := support.rests_on_one_row(fit.design, fit.rows.weights, matrix)] = np.nan
         flags += named(names, alone, support.LONE)
     se, lower, upper, p_value = columns
-    rows = FittedRows(
-        labels=fit.rows,
-        fitted=fit.fitted,
-        residuals=fit.residuals,
-        weights=fit.weights,
-        scale=fit.scale,
-        left_out=fit.model.left_out,
-    )
     return Summary(
-        rows, names, words, level, estimate, se, lower, upper, p_value, flags, result, kind
+        fit.rows, names, words, level, estimate, se, lower, upper, p_value, flags, result, kind
     )
 
 
-def _resample(fit: "MMFit", method: str, resamples: int, rng: Seed) -> BootstrapResult:
+def _resample(fit: Estimates, method: str, resamples: int, rng: Seed) -> BootstrapResult:
     remedy = "Merge rare levels, or use the method av"
     try:
         result = (fit.frb if method == "frb" else fit.bootstrap)(resamples, rng=rng)
