@@ -43,7 +43,8 @@ class Trial:
 
     def suspects(self) -> list[str]:
         """The methods whose every call so far has ended in an evident bug."""
-        return [label for label in self._first if label not in self._cleared]
+        # Copied first, because the threads that hand out tasks ask this too.
+        return [label for label in list(self._first) if label not in self._cleared]
 
     def calls_left(self, label: str) -> int:
         """How many more such calls would settle it."""
