@@ -1,6 +1,7 @@
 """Join the stores of shards or of coauthors into one."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -36,7 +37,16 @@ def open_source(folder: Path) -> Source:
             f"{folder} is in store format {manifest.format}. Run its study there once, which "
             "checks and upgrades its rows, and then merge it."
         )
-    parts, in_common = read_parts(folder / PARTS), read_parts(folder / PARTS / IN_COMMON)
+    keys = manifest.study.series_keys()
+
+    def current(directory: Path) -> list[Part]:
+        """Its other series were not checked by its last run, so they may be stale."""
+        return [
+            replace(part, series={k: v for k, v in part.series.items() if k in keys})
+            for part in read_parts(directory)
+        ]
+
+    parts, in_common = current(folder / PARTS), current(folder / PARTS / IN_COMMON)
     return Source(folder, manifest, manifest.study, parts, in_common)
 
 
@@ -84,8 +94,8 @@ def _claims(source: Source) -> Iterator[tuple[str, Any]]:
                 yield f"{piece}, which {role} uses{where}", digest
         yield f"the arguments or code of {method} or its generator{where}", entry.key
     outputs = {name for all_details in held.values() for d in all_details for name in d.outputs}
-    for key in study.series_keys() & held.keys():
-        for details in held[key]:
+    for all_details in held.values():
+        for details in all_details:
             for name in details.inputs.keys() - outputs:
                 yield f"the file {name}", details.inputs[name]
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import simstudy
 from simstudy import InputError
 from simstudy.control.fixed import requests, shard_requests
-from simstudy.store import ranges
+from simstudy.store import contents, ranges
 from simstudy.store.manifest import Entry, Scenario, Study
 
 
@@ -109,3 +109,14 @@ def test_more_shards_than_calls_and_bad_shards(means):
         run("x", shard=(0, 3))
     with pytest.raises(InputError, match="shards need a fixed number"):
         run("x", shard=(1, 3), overrides=["replications={mcse: 0.01, max: 99}"])
+
+
+def test_rows_that_a_stores_study_no_longer_uses_are_left_out(means):
+    means.edit("mine.py", "size=n),", "size=n) + np.loadtxt('k.txt'),")
+    means.write("k.txt", "7")
+    run("a")
+    means.write("k.txt", "0")
+    run("a", overrides=["factors.n=[5]"])
+    run("b", overrides=["factors.n=[20]"], replications=1)
+    assert simstudy.merge(["a", "b"], "both").summary().bias.max() < 3
+    assert ranges.total(contents.stored(means.results("both").store.parts)) == 82
