@@ -27,6 +27,9 @@ from simstudy.study.syntax import short_hash, tree_digest
 from simstudy.study.worker.loading import is_users, location
 
 _FUTURE = __future__.annotations.compiler_flag
+# Before Python 3.14, a function's first constant is always its docstring or None.
+_HAS_DOCSTRING = getattr(inspect, "CO_HAS_DOCSTRING", inspect.CO_NEWLOCALS)
+_trees: dict[str, ast.AST] = {}  # the source of each function seen so far, by its shape
 _CODE = (FunctionType, staticmethod, classmethod, property, functools.cached_property, type)
 _DATA = (int, float, str, tuple, list, dict, set, frozenset, np.ndarray, np.generic)
 
@@ -133,10 +136,9 @@ class _Walk:
             body: Any = tree_digest(tree)
             names, texts = scopes.used(tree, body_only=True), list(scopes.texts(tree))
             self.reader.read_code(tree, names, scope.get("__package__") or "")
-        else:  # typed at a prompt, or its file was edited since: only the compiled form is left
-            codes = list(_codes(code))
-            constants = [x for c in codes for x in c.co_consts if not isinstance(x, CodeType)]
-            body = [(c.co_code, c.co_names, c.co_varnames) for c in codes], constants
+        else:  # it was typed at a prompt, or its file has been changed since
+            body, codes = _shape(code), list(_codes(code))
+            constants = [constant for c in codes for constant in c.co_consts]
             names = [(name,) for c in codes for name in (*c.co_names, *c.co_freevars)]
             texts = [text for text in constants if isinstance(text, str)]
         if {("globals",), ("eval",), ("exec",)} & set(names):  # it could reach any name
@@ -193,14 +195,36 @@ def _codes(code: CodeType) -> Iterator[CodeType]:
             yield from _codes(constant)
 
 
+def _shape(code: CodeType, has_docstring: int = _HAS_DOCSTRING) -> Any:
+    """A compiled function without its docstring and its place in a file, to compare as a whole."""
+    constants = [_shape(x, 0) if isinstance(x, CodeType) else x for x in code.co_consts]
+    if code.co_flags & has_docstring and constants and isinstance(constants[0], str):
+        constants[0] = None
+    names = code.co_name, code.co_names, code.co_varnames, code.co_freevars
+    return code.co_code, code.co_exceptiontable, code.co_argcount, names, constants
+
+
 def _syntax_tree(code: CodeType) -> ast.AST | None:
-    """A function's source, if it can be found and still compiles to the function."""
+    """A function's source, if one can be found that compiles to the function.
+
+    The file may have been edited since it was imported, so what was found once is remembered.
+    """
+    shape = _shape(code)
     linecache.checkcache(code.co_filename)
-    module, compiled = _compiled(
-        "".join(linecache.getlines(code.co_filename)), code.co_flags & _FUTURE
-    )
-    if code not in compiled:
-        return None
+    source = "".join(linecache.getlines(code.co_filename))
+    module, compiled = _compiled(source, code.co_flags & _FUTURE)
+    twins = [
+        twin
+        for twin in compiled
+        if twin.co_name == code.co_name and repr(_shape(twin)) == repr(shape)
+    ]
+    twins.sort(key=lambda twin: abs(twin.co_firstlineno - code.co_firstlineno))
+    if twins and (tree := _node_of(twins[0], module)):
+        _trees[repr(shape)] = tree
+    return _trees.get(repr(shape))
+
+
+def _node_of(code: CodeType, module: ast.Module) -> ast.AST | None:
     spots = [(line, column) for line, _, column, end in code.co_positions() if end]
     found = None
     for node in ast.walk(module):  # outer ones come first, and the innermost is wanted

@@ -113,6 +113,15 @@ def test_a_function_counts_as_it_was_imported_and_not_as_its_file_is_now(project
     assert len(keys(lambda: 0, Old=old, New=new)) == 2
 
 
+def test_a_comment_in_an_imported_file_changes_nothing(project, monkeypatch):
+    project.write("noted.py", "def method(data):\n    return data + 2")
+    monkeypatch.syspath_prepend(project.path)
+    monkeypatch.setitem(sys.modules, "noted", __import__("noted"))
+    before = keys(lambda: 0, M=sys.modules["noted"].method)
+    project.write("noted.py", "# why\ndef method(data):\n    'A docstring.'\n    return data + 2")
+    assert keys(lambda: 0, M=sys.modules["noted"].method) == before
+
+
 def test_a_built_ins_key_follows_its_revision(monkeypatch):
     from simstudy.catalog.revisions import REVISIONS
 
