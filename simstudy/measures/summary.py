@@ -59,7 +59,7 @@ def summary_frame(
 ) -> pd.DataFrame:
     source, own = reader.source, own or {}
     if not source.cells:
-        raise InputError("there are no replications to summarise yet")
+        raise InputError("there are no replications to summarise: run the study to its end first")
     parts = [_measure(reader, cells, own) for cells in batches(source.cells)]
     columns = {name: np.concatenate([part[name].ravel() for part in parts]) for name in parts[0]}
     keys = keys_of(source, source.cells)

@@ -121,6 +121,9 @@ def methods_paragraph(
             f", run until the Monte Carlo standard error of {title} was at "
             f"most {target['mcse']:g} or the number reached {target['max']:,}"
         )
+    pairing = ", and every method sees the same data sets"
+    if config["generator"].get("repeatable") is False:
+        pairing = ""
     levels = _listed(f"{100 * level:g}%" for level in summary["nominal"].unique())
     return {
         "Aims": config.get("aim")
@@ -128,7 +131,7 @@ def methods_paragraph(
         "Data": "Data sets come from "
         f"{_call(config['generator'], descriptions.get('', ''))}.{design} "
         f"Each scenario has {replications_text(summary)} replications{stopping}, from seed "
-        f"{config['seed']}, and every method sees the same data sets.",
+        f"{config['seed']}{pairing}.",
         "Estimands": f"{_listed(summary['estimand'].unique())}.",
         "Methods": " ".join(methods) + f" Intervals and tests are at the {levels} level.",
         "Performance measures": "The table gives "
