@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from simstudy._util.text import printable
-from simstudy.errors import InputError, OptionError, RunError
+from simstudy.errors import InputError, OptionError, RunError, suggest
 from simstudy.store.folder import check_ours, locked
 from simstudy.store.manifest import read_manifest
 
@@ -31,6 +31,7 @@ def run(
     dask: str | None = None,
     retry_failed: bool = False,
     keep_results: bool = False,
+    recompute: Sequence[str] = (),
     quiet: bool = False,
 ) -> "Results":
     """Compute what a study asks for and its folder lacks, and write the report there.
@@ -59,6 +60,8 @@ def run(
         Run the stored failures again.
     keep_results : bool
         Keep the last run's rows across the edits since, if a sample of them still agrees.
+    recompute : sequence of str
+        The labels of methods whose stored rows are set aside and computed again.
     quiet : bool
         Print nothing.
 
@@ -84,6 +87,11 @@ def run(
         if shard and not isinstance(asked, int):
             problem = "shards need a fixed number. Give one, merge, and then run on to the target"
             raise origin.error(("replications",), problem)
+        labels = (recompute,) if isinstance(recompute, str) else tuple(recompute)
+        for label in sorted(set(labels) - (methods := runner.plan.config.methods).keys()):
+            raise OptionError(
+                "recompute", f"there is no method {label!r}. {suggest(label, methods)}"
+            )
         folder = origin.results if out is None else Path(out)
         if shard and out is None:
             folder = folder.with_name("{}-{}-of-{}".format(folder.name, *shard))
@@ -100,7 +108,7 @@ def run(
 
             study = study_record(runner.plan, asked if isinstance(asked, int) else asked.first)
             study.shard = shard
-            options = Options(dask, retry_failed, keep_results, progress=not quiet)
+            options = Options(dask, retry_failed, keep_results, labels, progress=not quiet)
             with running(runner, Writer(folder, say), study, options, say) as engine:
                 if not isinstance(asked, int):
                     run_to_precision(engine, asked)

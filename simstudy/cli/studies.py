@@ -1,5 +1,6 @@
 """Commands that run a study and report it."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -40,6 +41,9 @@ def run(
     keep_results: Annotated[
         bool, Option("--keep-results", help="Keep the last run's rows if a sample still agrees.")
     ] = False,
+    recompute: Annotated[
+        list[str] | None, Option(metavar="METHOD", help="Compute this method's rows afresh.")
+    ] = None,
 ) -> None:
     """Run what is missing of a study, and write its report."""
     from simstudy import api
@@ -55,6 +59,7 @@ def run(
             dask=dask,
             retry_failed=retry_failed,
             keep_results=keep_results,
+            recompute=recompute or (),
         )
     except KeyboardInterrupt:
         raise RunError("stopped. Finished work is stored: run the same command to go on.") from None
@@ -88,6 +93,9 @@ def verify(
         )
         lines.append(f"  {where}, stored and now: {one.text}")
     lines += [f"{one.method}: {one.cause} since its rows were stored." for one in found.changes]
+    if methods := dict.fromkeys(one.method for one in found.differences):
+        options = shlex.join(word for method in methods for word in ("--recompute", method))
+        lines.append(f"To replace their rows, run the study with {options}.")
     if found.skipped:
         lines.append(f"Not checked, as declared not repeatable: {', '.join(found.skipped)}.")
     print("\n".join(map(printable, lines)))

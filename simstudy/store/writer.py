@@ -15,7 +15,7 @@ from simstudy.store.rows import Rows
 
 SET_ASIDE = "set-aside"  # under the parts: a numbered folder for each time that rows went stale
 IN_COMMON = "in-common"  # under the parts: rows that every shard computes, for comparison
-_DIFFERENCES = "differences.json"
+_REASON = "reason.json"
 _SECONDS = 1.5  # between saves: the most work that a kill can cost, beside the tasks in hand
 _MERGE = 40  # small parts are merged by this many, so a long run leaves few files
 
@@ -25,6 +25,7 @@ class SetAside(NamedTuple):
 
     parts: list[Part]
     differences: Selection  # replications that were seen to differ, which a check must include
+    unrepeatable: bool  # whether they differed within one run
 
 
 class Writer:
@@ -89,7 +90,9 @@ class Writer:
             self.save()
             self.parts, self._small = contents.remove_rows(self.parts, selection), []
 
-    def set_aside(self, keys: Collection[str], differences: Selection) -> None:
+    def set_aside(
+        self, keys: Collection[str], differences: Selection, *, unrepeatable: bool = False
+    ) -> None:
         """Move whole series out of the way, so that a key never has rows of two versions."""
         self.save()
         selection = {key: own for key, own in contents.stored(self.parts).items() if key in keys}
@@ -97,12 +100,13 @@ class Writer:
             number = 1 + max((int(path.name) for path in self._set_aside_folders()), default=0)
             directory = self.directory / SET_ASIDE / str(number)
             directory.mkdir(parents=True, exist_ok=True)
-            write_atomically(directory / _DIFFERENCES, json.dumps(differences).encode())
+            reason = {"differences": differences, "unrepeatable": unrepeatable}
+            write_atomically(directory / _REASON, json.dumps(reason).encode())
             contents.write_rows(directory, contents.rows_of(self.parts, selection))
             self.remove(selection)
 
     def _set_aside_folders(self) -> list[Path]:
-        found = (path.parent for path in self.directory.glob(f"{SET_ASIDE}/*/{_DIFFERENCES}"))
+        found = (path.parent for path in self.directory.glob(f"{SET_ASIDE}/*/{_REASON}"))
         numbered = [path for path in found if path.name.isdecimal()]
         return sorted(numbered, key=lambda path: -int(path.name))
 
@@ -110,9 +114,9 @@ class Writer:
         """The latest first."""
         found = []
         for directory in self._set_aside_folders():
-            differences = json.loads((directory / _DIFFERENCES).read_bytes())
-            selection = {key: ranges.union(own) for key, own in differences.items()}
-            found.append(SetAside(self._sound_parts(directory), selection))
+            reason = json.loads((directory / _REASON).read_bytes())
+            selection = {key: ranges.union(own) for key, own in reason["differences"].items()}
+            found.append(SetAside(self._sound_parts(directory), selection, reason["unrepeatable"]))
         return found
 
     def restore(self, earlier: SetAside, keys: Collection[str]) -> None:

@@ -15,7 +15,7 @@ from simstudy.study.plan.functions import Function, Objects
 from simstudy.study.plan.named_files import NamedFiles, declared_inputs
 from simstudy.study.plan.plan import Group, Plan, Scenario, Series, Step
 from simstudy.study.plan.settings import session_settings
-from simstudy.study.worker.files import input_digest, short_name
+from simstudy.study.worker.files import input_digest, recorded_name, short_name
 from simstudy.study.worker.loading import fresh_imports, is_users, users_modules
 from simstudy.study.worker.streams import digest
 from simstudy.study.worker.tasks import Call, Ref, Setup
@@ -60,7 +60,7 @@ def make_plan(
 
     # What every series depends on.
     inputs = declared_inputs(config, origin)
-    shared = dict(inputs)
+    shared = {recorded_name(name): found for name, found in inputs.items()}
     from_session = any(isinstance(entry, bytes) for entry in objects.entries)
     if settings := session_settings() if from_session else None:
         shared["the session's warnings filters or NumPy error state"] = settings.digest

@@ -5,6 +5,8 @@ import random
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from simstudy.store import contents, ranges
 from simstudy.store.compare import Difference, first_difference
 from simstudy.store.ranges import Selection
@@ -72,6 +74,27 @@ def _rotation(plan: Plan, groups: list[list[str]], step: int, turn: int) -> list
     return chosen
 
 
+def unusual(found: Iterable[Rows]) -> Selection:
+    """Each series' least and greatest estimates and a failure: likely marks of a rare branch."""
+    marks: dict[tuple[str, str], tuple[float, int]] = {}
+    for rows in found:
+        estimate = rows.values.get("estimate", np.zeros(len(rows.failed)))
+        scores = {
+            "least": -estimate,
+            "greatest": estimate,
+            "failed": np.where(rows.failed, 1, np.nan),
+        }
+        for kind, score in scores.items():
+            if not np.isnan(score).all():
+                row = np.nanargmax(score)
+                mark = float(score[row]), int(rows.replication[row])
+                marks[rows.key, kind] = max(mark, marks.get((rows.key, kind), mark))
+    chosen: Selection = {}
+    for (key, _), (_, replication) in marks.items():
+        chosen[key] = ranges.union(chosen.get(key, []) + ranges.of([replication]))
+    return chosen
+
+
 @dataclass
 class Findings:
     """What came of computing rows again."""
@@ -101,7 +124,7 @@ def compute_again(
         # Starting a worker takes about a second, which a small check would not win back.
         seconds = sum(rows.details.seconds + rows.details.generator_seconds for rows in batch)
         workers = min(runner.workers, max(runner.pool.size, math.ceil(seconds)))
-        for outcome in runner.compute(selection, workers=workers, avoid=avoid):
+        for outcome in runner.compute(selection, workers=workers, avoid=avoid, backwards=True):
             for fresh in outcome.rows:
                 own = fresh.details.ranges
                 findings.checked[fresh.key] = ranges.union(

@@ -41,6 +41,7 @@ class Options:
     dask: str | None = None
     retry_failed: bool = False
     keep_results: bool = False
+    recompute: tuple[str, ...] = ()
     progress: bool = True
 
 
@@ -100,13 +101,18 @@ class Engine:
 
         study.provenance |= provenance(self.plan.origin.folder, runner.versions)
         failures = self._failures() if options.retry_failed else {}
-        self._review = review(runner, writer, options.keep_results, failures)
+        self._review = review(runner, writer, options.keep_results, options.recompute, failures)
         self._redo = self._timed_out_too_soon()
         for key, own in (self._failures() if options.retry_failed else {}).items():
             self._redo[key] = ranges.union(self._redo.get(key, []) + own)
         self._trial.clear(runner.succeeded)
         for change in self._review.changes:
             say(str(change))
+        if self._review.from_format_1:
+            say(
+                f"Adopted {self._review.from_format_1:,} series of an earlier release on a sample. "
+                "If their code has been edited since they were run, use `simstudy verify --all`."
+            )
 
     def execute(self, requests: Selection) -> None:
         """Compute those of the requested replications that the store lacks."""
@@ -186,8 +192,8 @@ class Engine:
                     continue
                 self._trial.note(outcome)
                 self._repeats.note(outcome, remote=cluster is not None)
+                runner.inputs.record_in(outcome)
                 for rows in outcome.rows:
-                    runner.inputs.record_in(rows)
                     self.writer.add(rows)
                     self._untried.discard(rows.key)
                     if left := ranges.subtract(self._missing.pop(rows.key), rows.details.ranges):
@@ -254,7 +260,8 @@ class Engine:
     def _check_new_rows(self) -> None:
         if (findings := self._repeat()).differences:
             self._settle_edits()
-            self.writer.set_aside(self._repeats.affected(findings), findings.replications())
+            affected = self._repeats.affected(findings)
+            self.writer.set_aside(affected, findings.replications(), unrepeatable=True)
             raise self._repeats.error(findings, self._cluster_cause())
 
     def _cluster_cause(self) -> str:

@@ -26,11 +26,18 @@ class Runner:
     def __init__(self, plan: Plan, jobs: int | None) -> None:
         self.plan, self.workers = plan, jobs or cpu_count()
         self.pool = Pool(plan.setup)
-        self.close = self.pool.close
         self.costs = schedule.Costs()
         self.inputs = Inputs(plan)
         self.truths: dict[str, None] = {}  # the estimands that the generator has given
         self.succeeded: set[str] = set()  # the labels of methods that have given a result
+
+    def close(self) -> None:
+        self.pool.close()
+
+    def restart(self) -> None:
+        """Replace the workers by ones that have run nothing."""
+        self.pool.close()
+        self.pool = Pool(self.plan.setup)
 
     @property
     def versions(self) -> dict[str, str]:
@@ -43,6 +50,7 @@ class Runner:
         workers: int | None = None,
         cluster: "Cluster | None" = None,
         avoid: Mapping[int, str] | None = None,
+        backwards: bool = False,
         pause: Callable[[], bool] = lambda: False,
     ) -> Iterator[Outcome]:
         """Give the outcomes of some replications as they finish.
@@ -57,7 +65,9 @@ class Runner:
         cluster
             Where to compute, if not on this machine.
         avoid
-            For some groups, a worker that must not compute them. Groups then go in reverse order.
+            For some groups, a worker that must not compute them.
+        backwards
+            Take the groups in reverse order, as a check does.
         pause
             Once this is true, no more tasks start.
         """
@@ -68,16 +78,17 @@ class Runner:
             firsts = {
                 key: ranges.take(own, 1) for key, own in left.items() if key not in self.costs.tried
             }
-            stages = [firsts, ranges.without(left, firsts)]
-            tasks = takewhile(
-                lambda _: not pause(),
-                chain.from_iterable(
-                    schedule.tasks(
-                        schedule.segments(self.plan.groups, one), self.costs, count, avoid
-                    )
-                    for one in stages
-                ),
-            )
+            ahead = schedule.segments(self.plan.groups, firsts)
+            rest = schedule.segments(self.plan.groups, ranges.without(left, firsts))
+            if backwards:
+                stages = [ahead[::-1], rest[::-1]]
+            else:
+                # Workers start on unlike scenarios, so any state that they keep from those differs.
+                ahead = schedule.from_both_ends(ahead)
+                stages = [*([segment] for segment in ahead[:count]), ahead[count:], rest]
+            # Each stage is cut into tasks only when it is reached, and the costs are known.
+            cut = (schedule.tasks(stage, self.costs, count, avoid or {}) for stage in stages)
+            tasks = takewhile(lambda _: not pause(), chain.from_iterable(cut))
             with closing(cluster.map(tasks) if cluster else self.pool.map(tasks, count)) as results:  # type: ignore[type-var]
                 for outcomes in results:
                     self.inputs.look_for_edits()

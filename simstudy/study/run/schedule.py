@@ -54,15 +54,18 @@ class Costs:
         return sum(self[segment.group] * (segment.stop - segment.start) for segment in todo)
 
 
+def from_both_ends(todo: Sequence[Segment]) -> list[Segment]:
+    """The first, the last, the second, and so on."""
+    pairs = zip(todo, reversed(todo), strict=True)
+    return [segment for pair in pairs for segment in pair][: len(todo)]
+
+
 def tasks(
-    todo: Sequence[Segment], costs: Costs, workers: int, avoid: Mapping[int, str] | None = None
+    todo: Sequence[Segment], costs: Costs, workers: int, avoid: Mapping[int, str]
 ) -> Iterator[Task]:
-    """Tasks that keep some groups from a worker, and then take them in reverse order."""
-    if not avoid:
-        yield from _tasks(todo, costs, workers)
-        return
+    """`avoid` names, for some groups, a worker that must not get them."""
     by_worker: dict[str | None, list[Segment]] = {}
-    for segment in reversed(todo):
+    for segment in todo:
         by_worker.setdefault(avoid.get(segment.group), []).append(segment)
     for worker, own in by_worker.items():
         yield from (task._replace(avoid=worker) for task in _tasks(own, costs, workers))

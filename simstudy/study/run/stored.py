@@ -11,6 +11,7 @@ from simstudy.store.rows import Rows
 from simstudy.study.plan.changes import changed, predecessors
 from simstudy.study.plan.plan import Plan
 from simstudy.study.run.inputs import Inputs
+from simstudy.study.worker.files import recorded_name
 
 
 class Candidates:
@@ -29,7 +30,7 @@ class Candidates:
     def __init__(
         self, plan: Plan, inputs: Inputs, parts: Sequence[Part], manifest: Manifest | None = None
     ) -> None:
-        self.parts = parts
+        self.plan, self.inputs, self.parts = plan, inputs, parts
         everything = contents.details_by_key(parts)
         self.earlier = predecessors(plan, manifest, everything) if manifest else {}
         self.old_keys = {key: key for key in plan.series if key in everything}
@@ -39,10 +40,12 @@ class Candidates:
             inputs.outputs.update(name for details in self.held[key] for name in details.outputs)
             if manifest and old in manifest.series and (files := manifest.series[old].inputs):
                 self.held[key] = [replace(details, inputs=files) for details in self.held[key]]
-        self.causes = self._edited_files(plan, inputs)
+        self.causes = self.edited_files()
         self.causes |= {key: old.change for key, old in self.earlier.items() if old.change}
 
-    def _edited_files(self, plan: Plan, inputs: Inputs) -> dict[str, str]:
+    def edited_files(self) -> dict[str, str]:
+        """For each series whose files have changed, words that say which."""
+        plan, inputs = self.plan, self.inputs
         edited = {
             key: names for key, own in self.held.items() if (names := inputs.changed_since(own))
         }
@@ -51,7 +54,8 @@ class Candidates:
         unnamed = {
             plan.series[key].method.call.function: causes[key]
             for key, names in edited.items()
-            if key not in self.earlier and not plan.series[key].files.issuperset(names)
+            if key not in self.earlier
+            and not set(names) <= set(map(recorded_name, plan.series[key].files))
         }
         for key in self.held:
             if cause := unnamed.get(plan.series[key].method.call.function):

@@ -32,6 +32,13 @@ def short_name(text: str, folder: Path) -> str:
     return path.as_posix()
 
 
+def recorded_name(name: str) -> str:
+    """A file's name as the store has it. An absolute path is reduced to its end and a digest."""
+    if not Path(name).is_absolute():
+        return name
+    return f".../{Path(name).name} ({short_hash(os.fsencode(name))[:8]})"
+
+
 def full_path(name: str, folder: Path) -> Path:
     return Path.home() / name[2:] if name.startswith("~/") else folder / name
 
@@ -107,6 +114,8 @@ class FileWatcher:
             self._touch(arguments[0], "write" if arguments[2] & _MAKES_A_FILE else kind)
         elif event in ("sqlite3.connect", "ctypes.dlopen"):
             self._touch(arguments[0], "may write")
+        elif event in ("os.rename", "os.link"):  # as a cache is written, through a temporary name
+            self._touch(arguments[1], "write")
         elif event == "glob.glob":
             self._touch(arguments[0], "pattern")
         elif event in ("pathlib.Path.glob", "pathlib.Path.rglob"):
@@ -169,4 +178,6 @@ class FileWatcher:
             return False
         if kind == "listing":  # libraries list these to look for modules and packages
             return not is_searched_for_modules(path.parent)
+        if is_searched_for_modules(path):  # a zip file of modules
+            return False
         return short_name(text, self.folder) not in self.sources and not os.path.isdir(path)  # noqa: PTH112

@@ -238,3 +238,61 @@ def test_a_costly_sample_rotates_and_has_every_method(large):
     for chosen in turns:
         assert ranges.total(chosen) <= 12
         assert {plan.series[key].label for key in chosen} == {"Normal", "Jitter"}
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_cache_that_forgets_a_factor_stops_every_run(means, jobs):
+    means.edit("mine.py", "Z = 1.96", "Z = 1.96\nFIRST = {}")
+    means.edit("mine.py", "draw(rng, n)", "draw(rng, n, k)")
+    means.edit("study.yaml", "  n: [5, 20]", "  n: [5, 20]\n  k: [1, 2, 3]")
+    scale_normal_by(means, "FIRST.setdefault('n', len(data))")
+    for _ in range(2):
+        with pytest.raises(InputError, match="normal gave different results"):
+            run(jobs=jobs)
+
+
+def test_a_cached_file_counts_in_every_scenario(means):
+    means.write("data/k.txt", "1 0")
+    cached = "@functools.cache\ndef k():\n    return np.loadtxt(os.path.join('data', 'k.txt'))[0]"
+    means.edit("mine.py", "Z = 1.96", f"Z = 1.96\nimport functools\n{cached}")
+    scale_normal_by(means, "k()")
+    run()
+    means.write("data/k.txt", "1 1")  # no sample can show this
+    assert run(overrides=["factors.n=[20]"]).computed == 40
+
+
+def test_a_file_elsewhere_is_checked_and_its_path_is_not_written(
+    means, tmp_path_factory, monkeypatch
+):
+    path = tmp_path_factory.mktemp("elsewhere") / "k.txt"
+    path.write_text("1 0")
+    monkeypatch.setenv("FAR", str(path))
+    scale_normal_by(means, "np.loadtxt(os.environ['FAR'])[0]")
+    run()
+    assert run().computed == 0
+    assert not any(b"elsewhere" in part.read_bytes() for part in means.parts())
+    path.write_text("1 1")
+    assert run().computed == 80
+
+
+def test_a_cache_on_disk_is_no_input(means):
+    cached = "@joblib.Memory('cache', verbose=0).cache\ndef root(n):\n    return n**0.5"
+    means.edit("mine.py", "Z = 1.96", f"Z = 1.96\nimport joblib\n{cached}")
+    scale_normal_by(means, "root(len(data))")
+    assert run(jobs=2).computed == 160
+    assert run().computed == 0
+
+
+def test_keeping_results_checks_the_extremes(means):
+    scale_normal_by(means, "1\n    mean += 100 * (data[0] > 6)")
+    run(replications=2000)
+    assert 0 < (means.rows().estimate > 100).sum() < 20
+    means.edit("mine.py", "mean += 100 * (data[0] > 6)", "")
+    assert run(replications=2000, keep_results=True).computed == 4000
+
+
+def test_recomputing_on_request(means):
+    run()
+    assert run(recompute=["Normal"]).computed == 80
+    with pytest.raises(InputError, match="Did you mean 'Normal'"):
+        run(recompute="Nromal")
