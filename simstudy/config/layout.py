@@ -48,7 +48,7 @@ class Layout(Section):
     """Decimal places. Default: as many as the Monte Carlo error supports."""
     failures: Failures = "own"
     """Use each method's `own` successes, `complete` replications, or count a failure a `miss`."""
-    reference: str | None = None
+    reference: Annotated[str | None, Field(coerce_numbers_to_str=True)] = None
     """The method that the others are compared with, replication by replication."""
     null: float = 0.0
     """The value that an interval must exclude to count as a rejection."""

@@ -1,12 +1,16 @@
 """Replications as a DataFrame, in both directions."""
 
+import re
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from simstudy._util.arrays import Floats
 from simstudy.errors import InputError, suggest
+from simstudy.measures.factors import check_factors, group_numbers
 from simstudy.measures.summary import keys_of
 from simstudy.store.block import ABSENT, FAILED, FLAGGED, OK, Block, Cell, Source, batches
 from simstudy.store.failure import PROMISES, problems
@@ -42,30 +46,28 @@ class FrameSource:
     """A `Source` over any table of estimates. Columns that the store lacks are its factors."""
 
     def __init__(self, frame: pd.DataFrame, level: float, paired: bool) -> None:
-        if frame.empty or frame.columns.has_duplicates:
-            raise InputError("the table needs at least one row, and no two columns of one name")
-        if not {"estimate", "lower", "upper", "p_value"} & set(frame):
-            raise InputError(
-                f"the table has no `estimate` column. {suggest('estimate', map(str, frame))}"
-            )
-        for name in frame:
-            if name not in COLUMNS and str(name).strip().lower() in COLUMNS:
-                raise InputError(f"rename the column {name!r} to {str(name).strip().lower()!r}")
+        _check_columns(frame)
         names = [name for name in frame if name not in (*COLUMNS, "nominal")]
         defaults = {"method": "method", "estimand": THETA}
         keys = frame[[*names, *(k for k in defaults if k in frame)]].reset_index(drop=True)
         keys = keys.assign(**{k: v for k, v in defaults.items() if k not in frame})
         codes = {name: _codes(keys[name]) for name in keys}
         self.factors: dict[str, list[Any]] = {str(name): codes[name][1] for name in names}
-        scenario = _groups([codes[name][0] for name in names], len(frame))
-        cell = _groups([scenario, codes["estimand"][0], codes["method"][0]], len(frame))
+        factors = {str(name): codes[name][0] for name in names}
+        within = [codes["estimand"][0], codes["method"][0]]
+        numbers = _codes(frame["replication"])[0] if "replication" in frame else None
+        nominal = _nominal(frame, level)
+        scenario = group_numbers(list(factors.values()), len(frame))
+        cell = group_numbers([scenario, *within], len(frame))
+        by_level = pd.factorize(nominal)[0]
+        if group_numbers([cell, by_level], len(frame)).max() > cell.max():
+            # One method has several levels, and each is a scenario of its own.
+            scenario = group_numbers([scenario, by_level], len(frame))
+            cell = group_numbers([scenario, *within], len(frame))
+        check_factors(factors, [*within, by_level], numbers)
         self._order = np.argsort(cell, kind="stable")
         self._starts = np.searchsorted(cell[self._order], np.arange(cell.max() + 2))
         first = self._order[self._starts[:-1]]
-        if len(first) == len(frame) > 20 and names:
-            raise InputError(
-                f"every row is a scenario of its own: drop those of {names} that are not factors"
-            )
         self._position = _positions(frame, scenario, cell)
         lengths = np.maximum.reduceat(self._position[self._order], self._starts[:-1]) + 1
         self.scenarios: list[dict[str, Any]] = [{} for _ in range(scenario.max() + 1)]
@@ -74,11 +76,9 @@ class FrameSource:
             levels = {str(name): found[at[row]] for name, (at, found) in codes.items()}
             method, estimand = str(levels.pop("method")), str(levels.pop("estimand"))
             self.scenarios[scenario[row]] = levels
-            own = float(frame["nominal"].iloc[row]) if "nominal" in frame else levels.get("level")
-            if isinstance(own, int | float) and 50 <= own < 100:
-                raise InputError(f"the level is {own}: give it as {own / 100:g}, or rename it")
-            nominal = own if isinstance(own, float) and 0 < own < 1 else level
-            self.cells.append(Cell(int(scenario[row]), method, estimand, nominal, length))
+            self.cells.append(
+                Cell(int(scenario[row]), method, estimand, float(nominal[row]), length)
+            )
         shapes = {(cell.scenario, cell.estimand, cell.length) for cell in self.cells}
         if paired and "replication" not in frame and len({s[:2] for s in shapes}) < len(shapes):
             raise InputError(
@@ -102,18 +102,51 @@ class FrameSource:
         return block
 
 
+def _check_columns(frame: pd.DataFrame) -> None:
+    if frame.empty or frame.columns.has_duplicates:
+        raise InputError("the table needs at least one row, and no two columns of one name")
+    if not {"estimate", "lower", "upper", "p_value"} & set(frame):
+        hint = suggest("estimate", map(str, frame))
+        raise InputError(f"the table has no `estimate` column. {hint}")
+    for name in frame:
+        if name not in COLUMNS and str(name).strip().lower() in COLUMNS:
+            raise InputError(f"rename the column {name!r} to {str(name).strip().lower()!r}")
+    if "truth" in frame or not {"estimate", "lower", "upper"} & set(frame):
+        return
+    message = "the table has no `truth` column, so there is no bias, MSE or coverage"
+    for name in frame:
+        if re.search(r"(?<![a-z])(true|truth)", str(name), re.IGNORECASE):
+            raise InputError(f"{message}. If {name!r} is the truth, rename it; if not, add one.")
+    warnings.warn(message, stacklevel=4)
+
+
+def _nominal(frame: pd.DataFrame, default: float) -> Floats:
+    """Each row's confidence level. A `level` column gives it only where it looks like one."""
+    name = "nominal" if "nominal" in frame else "level"
+    if name not in frame or (name == "level" and frame[name].dtype.kind not in "iuf"):
+        return np.full(len(frame), default)
+    given = _numbers(frame, name)
+    if (percent := (given >= 50) & (given < 100)).any():
+        first = given[percent][0]
+        raise InputError(f"the level is {first:g}: give it as {first / 100:g}, or rename it")
+    valid = (given > 0) & (given < 1)
+    if name == "nominal" and (bad := ~valid & ~np.isnan(given)).any():
+        raise InputError(f"nominal must be between 0 and 1, not {given[bad][0]:g}")
+    return np.where(valid, given, default)
+
+
 def _codes(column: "pd.Series[Any]") -> tuple[Any, list[Any]]:
     """Levels in order of appearance, or in a categorical's own order."""
     ordered = isinstance(column.dtype, pd.CategoricalDtype)
-    codes, levels = pd.factorize(column, sort=ordered, use_na_sentinel=False)
-    return codes, ["NA" if pd.isna(level) else level for level in levels.tolist()]
+    try:
+        codes, levels = pd.factorize(column, sort=ordered, use_na_sentinel=False)
+    except (TypeError, NotImplementedError):  # lists, arrays or dicts go by how they are written
+        codes, levels = pd.factorize(pd.Series([_written(level) for level in column]))
+    return codes, ["NA" if pd.isna(level) is True else level for level in levels.tolist()]
 
 
-def _groups(codes: list[Any], rows: int) -> Any:
-    group = np.zeros(rows, np.int64)
-    for code in codes:
-        group = pd.factorize(group * (code.max() + 1) + code, sort=True)[0]
-    return group
+def _written(level: Any) -> str:
+    return str(level.tolist() if isinstance(level, np.ndarray) else level)
 
 
 def _positions(frame: pd.DataFrame, scenario: Any, cell: Any) -> Any:
@@ -124,20 +157,23 @@ def _positions(frame: pd.DataFrame, scenario: Any, cell: Any) -> Any:
     if (twice := pd.Series(cell * (number.max() + 1) + number).duplicated().to_numpy()).any():
         row = frame.index[int(twice.argmax())]
         raise InputError(f"row {row} repeats a replication of its scenario, method and estimand")
-    pair = _groups([scenario, number], len(frame))
+    pair = group_numbers([scenario, number], len(frame))
     return pair - pd.Series(pair).groupby(scenario).transform("min").to_numpy()
 
 
+def _numbers(frame: pd.DataFrame, name: str) -> Floats:
+    numbers = pd.to_numeric(frame[name], errors="coerce").to_numpy(float, na_value=np.nan)
+    spelt_nan = frame[name].dtype.kind == "f"  # Arrow tells NaN from a missing value
+    if not spelt_nan and (bad := np.isnan(numbers) & frame[name].notna().to_numpy()).any():
+        row = int(bad.argmax())
+        raise InputError(
+            f"{name} is {frame[name].iloc[row]!r} in row {frame.index[row]}, not a number"
+        )
+    return numbers
+
+
 def _values(frame: pd.DataFrame) -> dict[str, Any]:
-    values = {}
-    for name in (name for name in VALUES if name in frame):
-        numbers = pd.to_numeric(frame[name], errors="coerce")
-        if (bad := (numbers.isna() & frame[name].notna()).to_numpy()).any():
-            row = int(bad.argmax())
-            raise InputError(
-                f"{name} is {frame[name].iloc[row]!r} in row {frame.index[row]}, not a number"
-            )
-        values[name] = numbers.to_numpy(float, na_value=np.nan)
+    values = {name: _numbers(frame, name) for name in VALUES if name in frame}
     if ("lower" in values) != ("upper" in values):  # one-sided intervals
         given, absent, end = (
             ("lower", "upper", np.inf) if "lower" in values else ("upper", "lower", -np.inf)
@@ -159,7 +195,7 @@ def _states(frame: pd.DataFrame, values: dict[str, Any]) -> Any:
             raise InputError(f"status must be 'ok' or 'failed', not {label!r}")
         failed |= (np.array(labels) == "failed")[codes]
     noted = (
-        (frame["message"].notna() & (frame["message"] != "")).to_numpy()
+        (frame["message"].astype(object).fillna("") != "").to_numpy()
         if "message" in frame
         else False
     )

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simstudy._util.text import level_text
 from simstudy.errors import OptionError, suggest
 from simstudy.measures.replications import Measurement, Replications
 from simstudy.measures.summary import ReplicationReader, keys_of
@@ -14,8 +15,11 @@ from simstudy.store.block import ABSENT, FAILED, Cell, batches
 _COLUMNS = ("truth", "estimate", "lower", "upper")
 
 
-def compare(reader: ReplicationReader, reference: str) -> pd.DataFrame:
+def compare(reader: ReplicationReader, reference: str | float) -> pd.DataFrame:
     source = reader.source
+    if not isinstance(reference, str):  # the methods are numbered, as 1 or as 1.0
+        spellings = (str(reference), level_text(reference), f"{reference}.0")
+        reference = next((c.method for c in source.cells if c.method in spellings), spellings[0])
     references = {(c.scenario, c.estimand): c for c in source.cells if c.method == reference}
     if not references:
         hint = suggest(reference, dict.fromkeys(cell.method for cell in source.cells))
@@ -27,7 +31,10 @@ def compare(reader: ReplicationReader, reference: str) -> pd.DataFrame:
     ]
     names = parts[0] if parts else ()
     columns = {name: np.concatenate([part[name].ravel() for part in parts]) for name in names}
-    return keys_of(source, cells).assign(reference=reference, **columns)
+    keys = keys_of(source, cells)
+    if keys.duplicated().any():  # a user's table may have one method at several levels
+        keys["nominal"] = [cell.level for cell in cells]
+    return keys.assign(reference=reference, **columns)
 
 
 @np.errstate(all="ignore")

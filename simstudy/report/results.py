@@ -5,7 +5,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import narwhals
 import pandas as pd
+from narwhals.typing import IntoDataFrame
 
 from simstudy._util.arrays import Floats
 from simstudy._util.text import printable
@@ -24,18 +26,44 @@ from simstudy.store.reader import Store
 
 
 def summarize(
-    frame: pd.DataFrame,
+    frame: IntoDataFrame,
     *,
     level: float = 0.95,
     failures: Failures = "own",
     null: float = 0.0,
     measures: Mapping[str, UserMeasure] | None = None,
-    reference: str | None = None,
+    reference: str | float | None = None,
 ) -> pd.DataFrame:
-    """Summarise any table of estimates with the store's columns; its other columns are factors.
+    """Summarise a table of estimates that were made elsewhere.
 
-    With `reference`, return each other method's paired comparison with that one instead.
+    Parameters
+    ----------
+    frame : DataFrame
+        A pandas or polars frame with some of the columns `replication`, `method`, `estimand`,
+        `truth`, `estimate`, `se`, `lower`, `upper`, `p_value`, `status`, `message` and `nominal`.
+        Its other columns are factors.
+    level : float
+        The confidence level, where the table has no `nominal` or `level` column.
+    failures : {"own", "complete", "miss"}
+        Use each method's own successes, the replications in which all succeeded, or count a
+        failure as a miss.
+    null : float
+        The value that an interval must exclude to count as a rejection.
+    measures : dict, optional
+        Measures of your own, by name. Each is a function of one cell's successful rows.
+    reference : str or number, optional
+        Return each other method's paired comparison with this one, in place of the summary.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each scenario, method and estimand, with each measure's Monte Carlo error.
     """
+    if not isinstance(frame, pd.DataFrame):
+        try:
+            frame = narwhals.from_native(frame, eager_only=True).to_pandas()
+        except TypeError:
+            raise InputError(f"give a DataFrame, not a {type(frame).__name__}") from None
     if not 0 < level < 1:
         raise OptionError("level", f"must be between 0 and 1, such as 0.95, not {level}")
     source = FrameSource(frame, level, paired=reference is not None or failures == "complete")
@@ -53,7 +81,7 @@ class Results:
         self.layout = layout or Layout.model_validate(store.study.config.get("report", {}))
         self.counts: RunCounts | None = None  # of the run that returned these results
         self.command = store.study.command  # the words that name the config
-        self._compared: dict[tuple[str, Failures], pd.DataFrame] = {}
+        self._compared: dict[tuple[str | float, Failures], pd.DataFrame] = {}
 
     def replications(self) -> pd.DataFrame:
         """One row for each scenario, replication, method and estimand."""
@@ -68,10 +96,11 @@ class Results:
         return summary_frame(self.reader(failures), measures)
 
     def compare(
-        self, reference: str | None = None, *, failures: Failures | None = None
+        self, reference: str | float | None = None, *, failures: Failures | None = None
     ) -> pd.DataFrame:
         """Each method less the reference, replication by replication."""
-        if (reference := reference or self.layout.reference) is None:
+        reference = self.layout.reference if reference is None else reference
+        if reference is None:
             raise InputError("name the reference method, here or as `reference` under `report`")
         if (key := (reference, failures or self.layout.failures)) not in self._compared:
             self._compared[key] = paired.compare(self.reader(failures), reference)
