@@ -50,6 +50,7 @@ def read_table(
         else:
             text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
             rows, separator = _text_rows(text, name)
+            rows = _with_full_header(rows, separator)
             usual = _USUAL_DECIMAL.get(separator)
         header, lines, cells = _grid(rows, name, wanted)
     except OSError as error:
@@ -57,7 +58,15 @@ def read_table(
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"cannot read {name} as a workbook: {error}") from None
     header = [(padded or {}).get(head, head) for head in header]
-    return Table(name, header, lines, cells, decimal, usual, notes, padded)
+    row_names = None
+    if _names_rows(header, cells[:, 0].tolist()):
+        row_names, header, cells = cells[:, 0].tolist(), header[1:], cells[:, 1:]
+    return Table(name, header, lines, cells, decimal, usual, notes, padded, row_names)
+
+
+def _names_rows(header: list[str], first: list[str]) -> bool:
+    """Whether the first column is R's row names: it has no name, and tells all rows apart."""
+    return not header[0] and all(first) and len(set(first)) == len(first)
 
 
 def _workbook_rows(
@@ -134,6 +143,18 @@ def _text_rows(text: str, name: str) -> tuple[Iterator[Row], str]:
             raise InputError(f"{name}, line {line}: {error}{unclear}") from None
 
     return rows(), separator
+
+
+def _with_full_header(rows: Iterator[Row], separator: str) -> Iterator[Row]:
+    """R's `write.table` leaves the row names out of the header."""
+    top = list(islice(rows, _LOOKAHEAD))
+    if separator in " \t" and len(top) > 1:
+        header = top[0][1]
+        if all(len(cells) == len(header) + 1 for _, cells in top[1:]) and any(
+            c[-1] for _, c in top[1:]
+        ):
+            header.insert(0, "")
+    return chain(top, rows)
 
 
 def _header_at(top: list[Row], wanted: Collection[str]) -> int:

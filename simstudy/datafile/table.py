@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from simstudy._util.arrays import Floats, Ints
 from simstudy.errors import InputError, suggest
@@ -15,6 +16,7 @@ from simstudy.errors import InputError, suggest
 _SPACES = " '\u2019\xa0\u202f"  # between thousands
 NUMBERLIKE = re.compile(f"[-+(\u2212]?[$€£]? ?[.,]?\\d[\\d.,{_SPACES}]*([eE][-+]?\\d+)? ?[%€)-]?")
 _MISSING = ("", "NA", "N/A", "n/a", "#N/A", "#N/D", "NaN", "nan")  # among numbers
+_LOGICAL = {"TRUE": 1.0, "True": 1.0, "true": 1.0, "FALSE": 0.0, "False": 0.0, "false": 0.0}
 _TOTAL = re.compile(r"(grand |sub-?)?total(s|es)?\b|suma?\b", re.IGNORECASE)
 _DOUBTFUL = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # a decimal, or thousands
 _NUMBER = {
@@ -41,6 +43,7 @@ class Table:
     usual: str | None  # for this kind of file
     notes: list[str]  # for the user: what was left out or chosen
     padded: dict[str, str] | None  # of a workbook: numbers given a 0 more, and how they showed
+    row_names: list[str] | None = None  # as R saves them
 
     def has(self, name: str) -> bool:
         return folded(name) in map(folded, self.header)
@@ -68,6 +71,11 @@ class Table:
         ]
         return 4 * sum(bool(NUMBERLIKE.fullmatch(cell)) for cell in cells) >= len(cells)
 
+    def is_logical(self, name: str) -> bool:
+        """Whether a column holds TRUE and FALSE, and nothing else but gaps."""
+        words = set(self._column(name).tolist()).difference(_MISSING)
+        return bool(words) and words <= _LOGICAL.keys()
+
     def texts(self, name: str) -> list[str]:
         cells: list[str] = self._column(name).tolist()
         return [self.padded.get(cell, cell) for cell in cells] if self.padded else cells
@@ -88,6 +96,8 @@ class Table:
     def numbers(self, name: str) -> Floats:
         """Finite numbers, with NaN for an empty cell or NA."""
         column = self._column(name)
+        if self.is_logical(name):
+            return np.array([_LOGICAL.get(cell, np.nan) for cell in column.tolist()])
         rows = np.flatnonzero(~np.logical_or.reduce([column == text for text in _MISSING]))
         texts = "\n".join(column[rows].tolist()).replace("\u2212", "-")
         cells = texts.split("\n") if len(rows) else []
@@ -157,6 +167,41 @@ class Table:
                 )
                 raise self.error(row, name, problem)
         return mark
+
+    def frame(self, names: Iterable[str], as_labels: Collection[str] = ()) -> pd.DataFrame:
+        """Give the named columns, each with its type, and all the rows.
+
+        Parameters
+        ----------
+        names : iterable of str
+            The columns to read.
+        as_labels : collection of str
+            Those to read as factors even if they hold numbers.
+
+        Returns
+        -------
+        DataFrame
+            Numbers are floats with NaN, TRUE and FALSE are "boolean", texts are objects with None,
+            and numbers read as factors are categorical. The index, "row", holds R's row names. If
+            the file has none, it is called "line" and holds each row's line.
+        """
+        index = pd.Index(self.lines, name="line")
+        if self.row_names is not None:
+            index = pd.Index(self.row_names, name="row", dtype=object)
+        columns = {name: self._typed(name, name in as_labels) for name in names}
+        return pd.DataFrame(columns, index=pd.RangeIndex(len(index))).set_axis(index)
+
+    def _typed(self, name: str, as_label: bool) -> pd.Series:
+        if self.is_logical(name):
+            return pd.Series(self.numbers(name)).astype("boolean")
+        if not self.is_numeric(name, wholly=as_label):
+            return pd.Series(self.labels(name), dtype=object)
+        numbers = pd.Series(self.numbers(name))
+        if not as_label:
+            return numbers
+        factor = numbers.astype("category")
+        levels = [int(x) if x.is_integer() else x for x in factor.cat.categories.tolist()]
+        return factor.cat.rename_categories(pd.Index(levels, dtype=object))
 
     def select(
         self, names: Sequence[str], labels: Collection[str] = ()
