@@ -7,7 +7,7 @@ from typing import Any
 
 from simstudy._util.text import level_text
 from simstudy.datafile import read_table
-from simstudy.datafile.table import folded
+from simstudy.datafile.cells import folded
 from simstudy.errors import InputError, suggest
 from simstudy.measures.registry import MEASURES
 from simstudy.store.manifest import Level

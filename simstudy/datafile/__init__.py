@@ -4,7 +4,7 @@ Every cell is read as text first, so nothing is guessed: `NA` stays a group's na
 `?` among numbers is an error rather than the reason that a column becomes a factor.
 """
 
-from simstudy.datafile.grid import read_table
+from simstudy.datafile.reader import read_table
 from simstudy.datafile.table import Table
 
 __all__ = ["Table", "read_table"]

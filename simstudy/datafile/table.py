@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,26 +11,18 @@ import numpy as np
 import pandas as pd
 
 from simstudy._util.arrays import Floats, Ints
+from simstudy.datafile.cells import (
+    DOUBTFUL,
+    LOGICAL,
+    MISSING,
+    NUMBER,
+    NUMBERLIKE,
+    evident_marks,
+    folded,
+)
 from simstudy.errors import InputError, suggest
 
-_SPACES = " '\u2019\xa0\u202f"  # between thousands
-NUMBERLIKE = re.compile(f"[-+(\u2212]?[$€£]? ?[.,]?\\d[\\d.,{_SPACES}]*([eE][-+]?\\d+)? ?[%€)-]?")
-_MISSING = ("", "NA", "N/A", "n/a", "#N/A", "#N/D", "NaN", "nan")  # among numbers
-_LOGICAL = {"TRUE": 1.0, "True": 1.0, "true": 1.0, "FALSE": 0.0, "False": 0.0, "false": 0.0}
 _TOTAL = re.compile(r"(grand |sub-?)?total(s|es)?\b|suma?\b", re.IGNORECASE)
-_DOUBTFUL = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # a decimal, or thousands
-_NUMBER = {
-    mark: re.compile(
-        rf"[-+]?(\d*|[1-9]\d{{0,2}}([{other}{_SPACES}]\d{{3}})+)([{mark}]\d*)?(?<=[\d{mark}])([eE][-+]?\d+)?",
-        re.ASCII,
-    )
-    for mark, other in (".,", ",.")
-}
-
-
-def folded(text: str) -> str:
-    """A name less its letter case, its spacing and the way its accents are coded."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
 @dataclass
@@ -64,17 +56,17 @@ class Table:
         """Whether a column is meant as numbers: a fair share of its cells look like them."""
         column = self._column(name)
         if wholly:  # plain numbers, and nothing else but gaps and marks such as `?`
-            words = [x for x in set(column.tolist()) - set(_MISSING) if re.search(r"\w", x)]
+            words = [x for x in set(column.tolist()) - set(MISSING) if re.search(r"\w", x)]
             return bool(words) and all(re.fullmatch(r"-?(0|[1-9]\d*)([.,]\d+)?", x) for x in words)
         cells = [
-            cell for cell in column[:: 1 + len(column) // 2000].tolist() if cell not in _MISSING
+            cell for cell in column[:: 1 + len(column) // 2000].tolist() if cell not in MISSING
         ]
         return 4 * sum(bool(NUMBERLIKE.fullmatch(cell)) for cell in cells) >= len(cells)
 
     def is_logical(self, name: str) -> bool:
         """Whether a column holds TRUE and FALSE, and nothing else but gaps."""
-        words = set(self._column(name).tolist()).difference(_MISSING)
-        return bool(words) and words <= _LOGICAL.keys()
+        words = set(self._column(name).tolist()).difference(MISSING)
+        return bool(words) and words <= LOGICAL.keys()
 
     def texts(self, name: str) -> list[str]:
         cells: list[str] = self._column(name).tolist()
@@ -97,8 +89,8 @@ class Table:
         """Finite numbers, with NaN for an empty cell or NA."""
         column = self._column(name)
         if self.is_logical(name):
-            return np.array([_LOGICAL.get(cell, np.nan) for cell in column.tolist()])
-        rows = np.flatnonzero(~np.logical_or.reduce([column == text for text in _MISSING]))
+            return np.array([LOGICAL.get(cell, np.nan) for cell in column.tolist()])
+        rows = np.flatnonzero(~np.logical_or.reduce([column == text for text in MISSING]))
         texts = "\n".join(column[rows].tolist()).replace("\u2212", "-")
         cells = texts.split("\n") if len(rows) else []
         if len(cells) != len(rows):
@@ -136,13 +128,13 @@ class Table:
 
     def _check(self, name: str, cells: list[str], rows: Ints, mark: str) -> None:
         for row, cell in zip(rows, cells, strict=True):
-            if not (_NUMBER[mark].fullmatch(cell) and re.match(r"[-+]?[.,]?\d", cell)):
+            if not (NUMBER[mark].fullmatch(cell) and re.match(r"[-+]?[.,]?\d", cell)):
                 hint = f" with the decimal mark {mark!r}" * bool(re.fullmatch(r"[-+\d.,]+", cell))
                 raise self.error(row, name, f"{cell!r} is not a number{hint}")
 
     @cached_property
     def _marks_at_the_top(self) -> set[str]:
-        return set(_evident_marks(self.cells[:1000].ravel().tolist()))
+        return set(evident_marks(self.cells[:1000].ravel().tolist()))
 
     def _decimal_mark(self, name: str, cells: list[str], rows: Ints) -> str:
         """`1,234` alone does not tell: the user, its column or the kind of file must.
@@ -150,7 +142,7 @@ class Table:
         Other columns may hold times or codes, so they can confirm the usual mark or cast doubt on
         it, and never overrule it.
         """
-        own, workbook = next(_evident_marks(cells), None), self.padded is not None
+        own, workbook = next(evident_marks(cells), None), self.padded is not None
         if self.decimal or (own and not workbook):
             return self.decimal or str(own)
         others = self._marks_at_the_top
@@ -158,7 +150,7 @@ class Table:
         # In a workbook, such a cell is text that was typed, and the real numbers tell nothing.
         agreed = not workbook and others <= {mark} and bool(self.usual or others)
         for row, cell in zip(rows, cells, strict=True):
-            if not _DOUBTFUL.fullmatch(cell):
+            if not DOUBTFUL.fullmatch(cell):
                 continue
             if not (agreed and (cell[-4] == mark or bool(self.usual and others))):
                 problem = (
@@ -223,12 +215,3 @@ class Table:
                 f"on line {where}."
             )
         return self.lines[~empty], {name: column[~empty] for name, column in columns.items()}
-
-
-def _evident_marks(cells: Iterable[str]) -> Iterator[str]:
-    """The decimal mark of each cell that is a number under just one of them."""
-    for cell in cells:
-        if "." in cell or "," in cell:
-            marks = [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(cell)]
-            if len(marks) == 1 and len(cell) > 1:
-                yield marks[0]

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simstudy import InputError
-from simstudy.datafile import grid, read_table
+from simstudy.datafile import read_table, reader
 
 CLEAN = "año,y,región\n1,2.5,NA\n2,-0.125,None\n3,1250,Castilla y León\n"
 SPANISH = CLEAN.replace(",", ";").replace(".", ",")
@@ -102,7 +102,7 @@ def test_what_is_unclear_is_named(tmp_path, content, message):
 
 def test_the_decimal_mark_can_be_given_and_size_is_limited(tmp_path, monkeypatch):
     assert read(tmp_path, "x;y\n1;1.250\n", ["y"], decimal=",")[0] == [[1250]]
-    monkeypatch.setattr(grid, "MAX_BYTES", 10)
+    monkeypatch.setattr(reader, "MAX_BYTES", 10)
     with pytest.raises(InputError, match="over 10 bytes"):
         read(tmp_path, CLEAN)
 
