@@ -30,3 +30,8 @@ def evident_marks(cells: Iterable[str]) -> Iterator[str]:
             marks = [mark for mark, pattern in NUMBER.items() if pattern.fullmatch(cell)]
             if len(marks) == 1 and len(cell) > 1:
                 yield marks[0]
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell could stand in a column of numbers."""
+    return cell in MISSING or bool(NUMBERLIKE.fullmatch(cell))

@@ -8,6 +8,7 @@ from bs4 import UnicodeDammit
 from python_calamine import CalamineError
 
 from simstudy.datafile.delimited import text_rows, with_full_header
+from simstudy.datafile.dialect import SEPARATORS, find_dialect
 from simstudy.datafile.grid import MAX_BYTES, make_grid
 from simstudy.datafile.table import Table
 from simstudy.datafile.workbook import workbook_rows
@@ -24,10 +25,14 @@ def read_table(
     *,
     sheet: str | None = None,
     decimal: str | None = None,
+    separator: str | None = None,
 ) -> Table:
     """Read a file, or a shipped data set by its name. `wanted` columns help to find the header."""
     if decimal not in (None, ".", ","):
         raise OptionError("decimal", f"must be '.' or ',', not {decimal!r}")
+    if separator is not None and separator not in (*SEPARATORS, *SEPARATORS.values()):
+        choices = ", ".join(map(repr, SEPARATORS))
+        raise OptionError("separator", f"must be one of {choices}, not {separator!r}")
     name = str(path)
     file = Path(path) if Path(path).exists() or name not in PATHS else PATHS[name]
     notes: list[str] = []
@@ -42,9 +47,13 @@ def read_table(
             rows = workbook_rows(content, name, sheet, notes, padded := {})
         else:
             text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
-            rows, separator = text_rows(text, name)
-            rows = with_full_header(rows, separator)
-            usual = _USUAL_DECIMAL.get(separator)
+            if "\0" in text:
+                raise InputError(
+                    f"{name} is not a text file; save it as CSV, or name it .xlsx if it is one"
+                )
+            dialect = find_dialect(text, name, SEPARATORS.get(separator or "", separator))
+            rows = with_full_header(text_rows(text, name, dialect), dialect.separator)
+            usual = _USUAL_DECIMAL.get(dialect.separator)
         header, lines, cells = make_grid(rows, name, wanted)
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror}") from None

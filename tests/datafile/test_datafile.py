@@ -142,3 +142,15 @@ def test_totals_are_known_by_their_sums(tmp_path):
             read(tmp_path, text, ["y"])
     with pytest.raises(InputError, match="may be a decimal or thousands"):
         read(tmp_path, "code\ty\tmark\n1.1\t1.250\t3,5\n1.2\t950\t4,5\n", ["y"])
+
+
+def test_the_separator_can_be_given(tmp_path):
+    text = "mass, kg;height, m\n1,5;2,5\n3,5;4,5\n"
+    assert read(tmp_path, text, ["mass, kg"], separator=";")[0] == [[1.5, 3.5]]
+    assert read(tmp_path, "a, b\n1,5\n2,5\n", ["a, b"], separator="none")[0] == [[1.5, 2.5]]
+    with pytest.raises(InputError, match="separator: must be one of"):
+        read(tmp_path, text, separator="ab")
+
+
+def test_one_column_whose_name_has_a_space(tmp_path):
+    assert read(tmp_path, "body mass\n1\n2\n3\n", ["body mass"])[0] == [[1, 2, 3]]
