@@ -1,7 +1,7 @@
 """The one reader of users' CSV and Excel files.
 
-Every cell is read as text first, so nothing is guessed: `NA` stays a group's name, and a stray
-`?` among numbers is an error rather than the reason that a column becomes a factor.
+Every cell is read as text first, so nothing is guessed: a stray `?` among numbers is an error
+rather than the reason that a column becomes a factor.
 """
 
 from simstudy.datafile.reader import read_table

@@ -1,8 +1,10 @@
 """What the text of one cell can mean."""
 
+import math
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 _SPACES = " '\u2019\xa0\u202f"  # between thousands
 NUMBERLIKE = re.compile(f"[-+(\u2212]?[$€£]? ?[.,]?\\d[\\d.,{_SPACES}]*([eE][-+]?\\d+)? ?[%€)-]?")
@@ -16,6 +18,16 @@ NUMBER = {
     )
     for mark, other in (".,", ",.")
 }
+INFINITE = {"Inf": math.inf, "inf": math.inf, "-Inf": -math.inf, "-inf": -math.inf}
+SPREADSHEET_ERROR = re.compile(r"#(DIV/0!|NAME\?|(NULL|NUM|REF|VALUE|SPILL|CALC)!|GETTING_DATA)")
+
+
+class Row(NamedTuple):
+    """A row's line, its cells, and which of them are in quotes (empty if none is)."""
+
+    line: int
+    cells: list[str]
+    quoted: Sequence[bool] = ()
 
 
 def folded(text: str) -> str:

@@ -2,163 +2,245 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from simstudy._util.arrays import Floats, Ints
+from simstudy.datafile import numeric
 from simstudy.datafile.cells import (
-    DOUBTFUL,
     LOGICAL,
     MISSING,
-    NUMBER,
     NUMBERLIKE,
+    SPREADSHEET_ERROR,
     evident_marks,
     folded,
 )
+from simstudy.datafile.dialect import NAME_THE_SEPARATOR
+from simstudy.datafile.grid import Grid, Texts
+from simstudy.datafile.totals import are_sums, is_called_total
+from simstudy.datafile.workbook import CHOOSE_THE_SHEET, cell_address
 from simstudy.errors import InputError, suggest
 
-_TOTAL = re.compile(r"(grand |sub-?)?total(s|es)?\b|suma?\b", re.IGNORECASE)
+_USUAL_DECIMAL = {",": ".", ";": ",", " ": ".", None: "."}  # by separator
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)([.,]\d+)?")
+_SHORTEST_NUMBER = re.compile(r"0|-?[1-9]\d{0,14}|-?(0|[1-9]\d*)\.\d*[1-9]", re.ASCII)
 
 
 @dataclass
 class Table:
+    """The cells of a data file, which are typed column by column as they are asked for.
+
+    Attributes
+    ----------
+    name : str
+        The file, as messages call it.
+    notes : list of str
+        What was left out or chosen, to be shown to the user.
+    """
+
     name: str
-    header: list[str]
-    lines: Ints  # of each row, in the file
-    cells: Any
-    decimal: str | None  # if the user gave it
-    usual: str | None  # for this kind of file
-    notes: list[str]  # for the user: what was left out or chosen
-    padded: dict[str, str] | None  # of a workbook: numbers given a 0 more, and how they showed
-    row_names: list[str] | None = None  # as R saves them
+    grid: Grid
+    notes: list[str]
+    decimal: str | None = None  # if the user gave it
+    na: str | None = None  # if the user gave it
+    separator: str | None = None  # of a text file
+    padded: dict[str, str] | None = None  # of a workbook: numbers given a 0 more, and as shown
+    sheet_with: Callable[[str], str | None] | None = None  # finds a column on another sheet
+
+    @property
+    def header(self) -> list[str]:
+        """The names of the columns, less the row names."""
+        return self.grid.header
+
+    @property
+    def lines(self) -> Ints:
+        """Each row's line in the file."""
+        return self.grid.lines
 
     def has(self, name: str) -> bool:
-        return folded(name) in map(folded, self.header)
+        """Whether there is such a column, in any letter case."""
+        return folded(name) in self._positions
 
-    def _column(self, name: str) -> Any:
-        found = [j for j, head in enumerate(self.header) if head == name]
-        found = found or [j for j, head in enumerate(self.header) if folded(head) == folded(name)]
+    @cached_property
+    def _positions(self) -> dict[str, list[int]]:
+        positions: dict[str, list[int]] = {}
+        for j, head in enumerate(self.header):
+            positions.setdefault(folded(head), []).append(j)
+        return positions
+
+    def _position(self, name: str) -> int:
+        alike = self._positions.get(folded(name), [])
+        found = [j for j in alike if self.header[j] == name] or alike
         if len(found) > 1:
             raise InputError(f"{self.name} has {len(found)} columns called {name!r}; rename them")
         if not found:
-            raise InputError(f"{self.name} has no column {name!r}. {suggest(name, self.header)}")
-        return self.cells[:, found[0]]
+            raise InputError(f"{self.name} has no column {name!r}. {self._where_else(name)}")
+        return found[0]
 
-    def error(self, row: Any, name: str, problem: str) -> InputError:
+    def _where_else(self, name: str) -> str:
+        sheet = self.sheet_with(name) if self.sheet_with else None
+        if sheet is not None:
+            return f"It is on the sheet {sheet!r}; choose that {CHOOSE_THE_SHEET}."
+        advice = suggest(name, self.header)
+        if self.separator and (len(self.header) == 1 or re.search("[,;|]", "".join(self.header))):
+            advice += f" If the columns were split wrongly, {NAME_THE_SEPARATOR}."
+        return advice
+
+    def _column(self, name: str) -> Texts:
+        return self.grid.cells[:, self._position(name)]
+
+    def error(self, row: int, name: str, problem: str) -> InputError:
+        """An error that gives a cell's line and column."""
         return InputError(f"{self.name}, line {self.lines[row]}, column {name}: {problem}")
 
-    def is_numeric(self, name: str, wholly: bool = False) -> bool:
-        """Whether a column is meant as numbers: a fair share of its cells look like them."""
+    def _refuse_spreadsheet_errors(self, name: str) -> None:
         column = self._column(name)
-        if wholly:  # plain numbers, and nothing else but gaps and marks such as `?`
-            words = [x for x in set(column.tolist()) - set(MISSING) if re.search(r"\w", x)]
-            return bool(words) and all(re.fullmatch(r"-?(0|[1-9]\d*)([.,]\d+)?", x) for x in words)
-        cells = [
-            cell for cell in column[:: 1 + len(column) // 2000].tolist() if cell not in MISSING
-        ]
-        return 4 * sum(bool(NUMBERLIKE.fullmatch(cell)) for cell in cells) >= len(cells)
+        for row in np.flatnonzero(np.strings.startswith(column, "#")).tolist():
+            if SPREADSHEET_ERROR.fullmatch(column[row]):
+                j = self._position(name) + (self.grid.row_names is not None)
+                cell = f"the cell {cell_address(self.lines[row], j)}"
+                raise self.error(row, name, f"{cell} holds {column[row]}; correct or empty it")
+
+    def _refuse_empty(self, name: str) -> None:
+        column = self._column(name)
+        if numeric.is_gap(column).all() and not (self.na == "label" and (column == "NA").any()):
+            raise InputError(f"{self.name}: the column {name!r} is empty")
+
+    @cached_property
+    def _quotes_everything(self) -> bool:
+        return not (~self.grid.quoted & (self.grid.cells != "")).any()
+
+    def _is_quoted(self, name: str) -> bool:
+        """Whether the file marks a column as labels, by quoting it and not everything else."""
+        column, quoted = self._column(name), self.grid.quoted[:, self._position(name)]
+        if not quoted.any() or self._quotes_everything:
+            return False
+        if not (quoted | (column == "NA") | (column == "")).all():
+            return False
+        # A number such as "2,5" has its quotes only because it holds the separator.
+        cells = set(column[quoted].tolist()) - {""}
+        return not all(str(self.separator) in x and NUMBERLIKE.fullmatch(x) for x in cells)
+
+    def is_numeric(self, name: str, wholly: bool = False) -> bool:
+        """Whether a column is meant as numbers, or `wholly` holds plain ones, gaps and marks."""
+        column = self._column(name)
+        if not wholly:
+            return numeric.looks_numeric(column)
+        words = [x for x in set(column.tolist()).difference(MISSING) if re.search(r"\w", x)]
+        return bool(words) and all(map(_PLAIN_NUMBER.fullmatch, words))
 
     def is_logical(self, name: str) -> bool:
         """Whether a column holds TRUE and FALSE, and nothing else but gaps."""
-        words = set(self._column(name).tolist()).difference(MISSING)
-        return bool(words) and words <= LOGICAL.keys()
+        column = self._column(name)
+        present = column[~numeric.is_gap(column)]
+        return len(present) > 0 and all(cell in LOGICAL for cell in present)
 
     def texts(self, name: str) -> list[str]:
+        """A column's cells as they stand in the file."""
+        self._refuse_spreadsheet_errors(name)
         cells: list[str] = self._column(name).tolist()
         return [self.padded.get(cell, cell) for cell in cells] if self.padded else cells
 
-    def labels(self, name: str) -> Any:
-        """Texts, with None for an empty cell."""
+    def labels(self, name: str) -> NDArray[np.object_]:
+        """Texts, with None for a missing one."""
         cells = [unicodedata.normalize("NFC", cell) for cell in self.texts(name)]
+        labels = np.array(cells, object)
+        gaps = self._missing_labels(name)
+        labels[gaps] = None
+        if self.grid.saved_by_r:  # its levels are what they are
+            return labels
         seen: dict[str, str] = {}
-        for cell in dict.fromkeys(cells):
-            if (first := seen.setdefault(folded(cell), cell)) != cell:
+        for cell in dict.fromkeys(labels[~gaps]):
+            first = seen.setdefault(folded(cell), cell)
+            if first != cell:
                 problem = (
                     f"{cell!r} and {first!r} differ only in case or spacing; "
                     "spell them alike, or rename one if they are two groups"
                 )
                 raise self.error(cells.index(cell), name, problem)
-        return np.array([cell or None for cell in cells], object)
+        return labels
+
+    def _missing_labels(self, name: str) -> NDArray[np.bool_]:
+        column, quoted = self._column(name), self.grid.quoted[:, self._position(name)]
+        gaps: NDArray[np.bool_] = column == ""
+        if self.grid.saved_by_r:  # to R, "" is a label
+            gaps &= ~quoted
+        na = column == "NA"
+        if self.na == "label" or not na.any():
+            return gaps
+        if self.na is None and self._is_quoted(name):
+            na &= ~quoted
+        elif self.na is None and not (self.is_numeric(name, wholly=True) or self.is_logical(name)):
+            problem = (
+                "NA may be a missing value or a label; "
+                "say which with --na missing or --na label (in a config, `na`)"
+            )
+            raise self.error(int(na.argmax()), name, problem)
+        gaps |= na
+        return gaps
 
     def numbers(self, name: str) -> Floats:
-        """Finite numbers, with NaN for an empty cell or NA."""
+        """Finite numbers, with NaN for an empty cell or NA, and 1 and 0 for TRUE and FALSE."""
+        values = self._numbers(name)
+        if np.isinf(values).any():
+            row = int(np.isinf(values).argmax())
+            raise self.error(row, name, f"{self._column(name)[row]!r} is not a finite number")
+        return values
+
+    def _numbers(self, name: str, advice: str = "") -> Floats:
+        """Infinities pass. `advice` follows the error for text among numbers."""
+        self._refuse_spreadsheet_errors(name)
         column = self._column(name)
         if self.is_logical(name):
             return np.array([LOGICAL.get(cell, np.nan) for cell in column.tolist()])
-        rows = np.flatnonzero(~np.logical_or.reduce([column == text for text in MISSING]))
-        texts = "\n".join(column[rows].tolist()).replace("\u2212", "-")
-        cells = texts.split("\n") if len(rows) else []
-        if len(cells) != len(rows):
-            raise self.error(
-                np.strings.find(column, "\n").argmax(), name, "a number has a line break"
-            )
-        mark = self._decimal_mark(name, cells, rows) if re.search("[.,]", texts) else "."
-        values = np.full(len(column), np.nan)
-        if re.search(f"[^-+0-9eE\n{mark}]", texts):  # thousands, or something that is no number
-            self._check(name, cells, rows, mark)
-            texts = re.sub(f"[^-+0-9eE\n{mark}]", "", texts)
         try:
-            values[rows] = list(map(float, texts.replace(mark, ".").split()))
-        except ValueError:
-            self._check(name, cells, rows, mark)
-        if np.isinf(values).any():
-            raise self.error(np.isinf(values).argmax(), name, "the number is too large")
-        self._refuse_totals(np.nan_to_num(values))
+            values = numeric.parse_numbers(column, self._decimal_mark)
+        except numeric.NotANumber as error:
+            raise self.error(error.row, name, error.problem + advice) from None
+        except numeric.CellProblem as error:
+            raise self.error(error.row, name, error.problem) from None
+        self._refuse_totals(values)
         return values
 
-    @np.errstate(all="ignore")
     def _refuse_totals(self, values: Floats) -> None:
-        """A row called a total that sums those above it or all the others, or that comes last."""
-        above, others = values.cumsum() - values, values.sum() - values
-        sums = (np.isclose(values, above, 0.005, 0) | np.isclose(values, others, 0.005, 0)) & (
-            values != 0
-        )
-        for row in [*np.flatnonzero(sums)[:100], len(values) - 1]:
-            for j, cell in enumerate(self.cells[row].tolist()):
-                named = _TOTAL.match(cell) if sums[row] else _TOTAL.fullmatch(cell.rstrip(":"))
-                if named and (sums[row] or (self.cells[:, j] == cell).sum() == 1):
-                    raise InputError(
-                        f"{self.name}, line {self.lines[row]}: this is a row of totals; delete it"
-                    )
+        sums = np.flatnonzero(are_sums(values))[:100].tolist()
+        totals = [row for row in sums if is_called_total(self.grid, row)]
+        if totals or self._ends_in_totals:
+            line = self.lines[totals[0] if totals else -1]
+            raise InputError(f"{self.name}, line {line}: this is a row of totals; delete it")
 
-    def _check(self, name: str, cells: list[str], rows: Ints, mark: str) -> None:
-        for row, cell in zip(rows, cells, strict=True):
-            if not (NUMBER[mark].fullmatch(cell) and re.match(r"[-+]?[.,]?\d", cell)):
-                hint = f" with the decimal mark {mark!r}" * bool(re.fullmatch(r"[-+\d.,]+", cell))
-                raise self.error(row, name, f"{cell!r} is not a number{hint}")
+    @cached_property
+    def _ends_in_totals(self) -> bool:
+        """Any column can show it, since a row of totals has means or rates in some."""
+        if len(self.lines) < 3 or not is_called_total(self.grid, -1):
+            return False
+        for column in self.grid.cells.T:
+            with suppress(numeric.CellProblem):
+                values = numeric.parse_numbers(column, self._decimal_mark)
+                # Small whole numbers, such as the row numbers 1, 2, 3, add up by chance.
+                if are_sums(values)[-1] and abs(values[-1]) > len(values):
+                    return True
+        self.notes.append(f"Read line {self.lines[-1]} as data: it is not the sum of the others.")
+        return False
 
     @cached_property
     def _marks_at_the_top(self) -> set[str]:
-        return set(evident_marks(self.cells[:1000].ravel().tolist()))
+        cells = self.grid.cells[:1000]
+        return set(evident_marks(cells.ravel().tolist()))
 
-    def _decimal_mark(self, name: str, cells: list[str], rows: Ints) -> str:
-        """`1,234` alone does not tell: the user, its column or the kind of file must.
-
-        Other columns may hold times or codes, so they can confirm the usual mark or cast doubt on
-        it, and never overrule it.
-        """
-        own, workbook = next(evident_marks(cells), None), self.padded is not None
-        if self.decimal or (own and not workbook):
-            return self.decimal or str(own)
-        others = self._marks_at_the_top
-        mark = own or self.usual or min(others, default=".")
-        # In a workbook, such a cell is text that was typed, and the real numbers tell nothing.
-        agreed = not workbook and others <= {mark} and bool(self.usual or others)
-        for row, cell in zip(rows, cells, strict=True):
-            if not DOUBTFUL.fullmatch(cell):
-                continue
-            if not (agreed and (cell[-4] == mark or bool(self.usual and others))):
-                problem = (
-                    f"{cell!r} may be a decimal or thousands; "
-                    "name the decimal mark with --decimal (in a config, `decimal`)"
-                )
-                raise self.error(row, name, problem)
-        return mark
+    def _decimal_mark(self, cells: list[str], rows: Ints) -> str:
+        if self.decimal:
+            return self.decimal
+        if self.grid.saved_by_r and self.separator != ",":  # R marks no thousands
+            return "." if any("." in cell for cell in cells) else ","
+        usual, workbook = _USUAL_DECIMAL.get(self.separator), self.padded is not None
+        return numeric.find_decimal_mark(cells, rows, usual, self._marks_at_the_top, workbook)
 
     def frame(self, names: Iterable[str], as_labels: Collection[str] = ()) -> pd.DataFrame:
         """Give the named columns, each with its type, and all the rows.
@@ -178,40 +260,75 @@ class Table:
             the file has none, it is called "line" and holds each row's line.
         """
         index = pd.Index(self.lines, name="line")
-        if self.row_names is not None:
-            index = pd.Index(self.row_names, name="row", dtype=object)
+        if self.grid.row_names is not None:
+            index = pd.Index(self.grid.row_names, name="row", dtype=object)
         columns = {name: self._typed(name, name in as_labels) for name in names}
         return pd.DataFrame(columns, index=pd.RangeIndex(len(index))).set_axis(index)
 
     def _typed(self, name: str, as_label: bool) -> pd.Series:
+        self._refuse_empty(name)
         if self.is_logical(name):
             return pd.Series(self.numbers(name)).astype("boolean")
+        if self._is_quoted(name):
+            labels = pd.Series(self.labels(name), dtype=object)
+            # Labels such as "01" and "1.10" would lose their spelling as numbers.
+            if not all(map(_SHORTEST_NUMBER.fullmatch, labels.dropna().unique())):
+                return labels
+            if not as_label:
+                self.notes.append(f"Read {name} as a factor, because its numbers are in quotes.")
+            return _numbered_factor(labels.astype(float))
         if not self.is_numeric(name, wholly=as_label):
             return pd.Series(self.labels(name), dtype=object)
-        numbers = pd.Series(self.numbers(name))
-        if not as_label:
-            return numbers
-        factor = numbers.astype("category")
-        levels = [int(x) if x.is_integer() else x for x in factor.cat.categories.tolist()]
-        return factor.cat.rename_categories(pd.Index(levels, dtype=object))
+        advice = "; write NA if the value is missing"
+        if as_label:
+            return _numbered_factor(pd.Series(self._numbers(name, advice)))
+        term = name if name.isidentifier() else f"`{name}`"
+        advice += f", or C({term}) in the formula if the column holds labels"
+        return pd.Series(self._numbers(name, advice))
 
     def select(
         self, names: Sequence[str], labels: Collection[str] = ()
-    ) -> tuple[Ints, dict[str, Any]]:
-        """The lines and columns of the rows with a value in each. `labels` are read as texts."""
-        columns = {name: (self.labels if name in labels else self.numbers)(name) for name in names}
+    ) -> tuple[Ints, dict[str, NDArray[np.generic]]]:
+        """Give the rows that have a value in each of the named columns.
+
+        Parameters
+        ----------
+        names : sequence of str
+            The columns to read.
+        labels : collection of str
+            Those to read as texts. The others must hold numbers, or TRUE and FALSE.
+
+        Returns
+        -------
+        lines : ndarray of int
+            The line of each row that is kept. Those left out are told in `notes`.
+        columns : dict of str to ndarray
+            The values in those rows.
+        """
+        columns: dict[str, NDArray[np.generic]] = {}
+        for name in names:
+            self._refuse_empty(name)
+            columns[name] = self.labels(name) if name in labels else self.numbers(name)
+        gaps = {name: pd.isna(column) for name, column in columns.items()}
         empty = np.zeros(len(self.lines), bool)
-        gappy = []
-        for name, column in columns.items():
-            gaps = np.equal(column, None) if name in labels else np.isnan(column)  # type: ignore[call-overload]
-            empty |= gaps
-            gappy += [name] * bool(gaps.any())
+        for missing in gaps.values():
+            empty |= missing
         if empty.all():
             raise InputError(f"{self.name} has no row with a value in each of {', '.join(names)}")
-        if count := empty.sum():
-            where = ", ".join(map(str, self.lines[empty][:10])) + ", ..." * int(count > 10)
+        if empty.any():
+            gappy = " or ".join(name for name in gaps if gaps[name].any())
+            where = ", ".join(map(str, self.lines[empty][:10]))
+            if empty.sum() > 10:
+                where += ", ..."
             self.notes.append(
-                f"Left out {count} of {len(empty)} rows with no value in {' or '.join(gappy)}, "
+                f"Left out {empty.sum()} of {len(empty)} rows with no value in {gappy}, "
                 f"on line {where}."
             )
         return self.lines[~empty], {name: column[~empty] for name, column in columns.items()}
+
+
+def _numbered_factor(numbers: pd.Series) -> pd.Series:
+    """Levels in the order of their numbers, and called 2, not 2.0."""
+    factor = numbers.astype("category")
+    levels = [int(x) if x.is_integer() else x for x in factor.cat.categories.tolist()]
+    return pd.Series(pd.Categorical.from_codes(factor.cat.codes, pd.Index(levels, dtype=object)))

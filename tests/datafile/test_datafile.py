@@ -15,7 +15,7 @@ def read(tmp_path, content, names=("año", "y", "región"), **options):
     (path := tmp_path / "data.csv").write_bytes(
         content.encode() if isinstance(content, str) else content
     )
-    table = read_table(path, names, **options)
+    table = read_table(path, names, na="label", **options)
     lines, columns = table.select(names, ["región"])
     return [column.tolist() for column in columns.values()], lines.tolist(), table.notes
 
@@ -58,7 +58,8 @@ def test_a_workbook(tmp_path):
     ):
         book.active.append(row)
     book.save(tmp_path / "data.xlsx")
-    lines, columns = read_table(tmp_path / "data.xlsx").select(["año", "y", "región"], ["región"])
+    table = read_table(tmp_path / "data.xlsx", na="label")
+    lines, columns = table.select(["año", "y", "región"], ["región"])
     assert [column.tolist() for column in columns.values()] == EXPECTED
     assert lines.tolist() == [4, 5, 6]
 
