@@ -123,13 +123,15 @@ def population(
     component: int | None = None,
     sheet: str | None = None,
     decimal: Literal[".", ","] | None = None,
+    na: Literal["missing", "label"] | None = None,
+    separator: Literal[",", ";", "|", "tab", "space", "none"] | None = None,
 ) -> Sample:
     """Rows drawn from a data file; the truth is a statistic of the whole file."""
     names = (columns,) if isinstance(columns, str) else tuple(columns)
     options = tuple(
         (k, v) for k, v in {"q": q, "trim": trim, "component": component}.items() if v is not None
     )
-    rows, truth, notes = _population(file, names, statistic, options, sheet, decimal)
+    rows, truth, notes = _population(file, names, statistic, options, sheet, decimal, na, separator)
     if not replace and n > len(rows):
         raise OptionError("n", f"{file} has only {len(rows)} rows to draw without replacement")
     if notes:
@@ -139,13 +141,20 @@ def population(
 
 @lru_cache(maxsize=16)
 def _population(
-    file: str, names: tuple[str, ...], statistic: Any, options: Any, sheet: Any, decimal: Any
+    file: str,
+    names: tuple[str, ...],
+    statistic: Any,
+    options: Any,
+    sheet: str | None,
+    decimal: str | None,
+    na: str | None,
+    separator: str | None,
 ) -> tuple[Floats, Any, str]:
     from simstudy.datafile import read_table
     from simstudy.resampling.general import bootstrap
 
     try:
-        table = read_table(file, names, sheet=sheet, decimal=decimal)
+        table = read_table(file, names, sheet=sheet, decimal=decimal, na=na, separator=separator)
         rows = np.column_stack(list(table.select(names)[1].values()))
     except InputError as error:
         raise OptionError("file", str(error)) from None

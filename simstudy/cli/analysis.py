@@ -15,9 +15,16 @@ Resamples = Annotated[int, Option(help="Bootstrap resamples.")]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Plot = Annotated[Path | None, Option(metavar="FILE", help="Draw to a .png, .pdf or .svg file.")]
-Sheet = Annotated[str | None, Option(help="A workbook's sheet. [default: the first]")]
+Sheet = Annotated[str | None, Option(help="A workbook's sheet. [default: the first visible]")]
 Decimal = Annotated[
     str | None, Option(metavar=".|,", help="The decimal mark, where it is unclear.")
+]
+Na = Annotated[
+    str | None, Option(metavar="missing|label", help="What NA means among labels, where unclear.")
+]
+Separator = Annotated[
+    str | None,
+    Option(help="Between fields, where it is unclear: ',', ';', '|', tab, space or none."),
 ]
 
 
