@@ -1,7 +1,7 @@
 """The general bootstrap as a method."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -29,7 +29,7 @@ def bootstrap(
     m: int | None = None,
     rate: float | None = None,
     family: str | None = None,
-    fixed: Mapping[str, float] | None = None,
+    fixed: Mapping[str, float | Literal["free"] | None] | None = None,
     strata: Any = None,
     clusters: Any = None,
     new_ids: bool | None = None,

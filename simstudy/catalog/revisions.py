@@ -14,7 +14,7 @@ IMPORTS : dict of str to tuple of str
 
 REVISIONS: dict[str, int] = {
     "ar1": 1,
-    "bootstrap": 1,
+    "bootstrap": 2,
     "clopper_pearson": 1,
     "iid": 1,
     "least_squares": 1,

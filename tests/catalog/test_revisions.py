@@ -35,6 +35,7 @@ CASES = {
         {"data": "vector", "statistic": np.mean},
         {"data": "vector", "statistic": np.mean, "vectorized": True},
         {"data": "vector", "statistic": "median", "family": "norm", "intervals": "Basic"},
+        {"data": "vector", "statistic": "mean", "family": "expon"},
         {"data": "vector", "statistic": "mean", "strata": [0, 1] * 12},
         {"data": "vector", "statistic": "mean", "clusters": list(range(8)) * 3},
         *(
