@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from simstudy._util.arrays import Floats
-from simstudy._util.text import number_table
+from simstudy._util.text import number_table, printable
 from simstudy.errors import InputError, OptionError, suggest
 from simstudy.resampling import intervals
 from simstudy.resampling.histogram import Histogram
@@ -19,6 +19,7 @@ from simstudy.resampling.moments import acceleration, moments
 MAX_RESAMPLES = 10_000_000
 KINDS = {"bca": "BCa", **{k: k for k in ("percentile", "basic", "normal", "studentized")}}
 _LARGE_ATOM = 0.1
+_MOST_SKIPPED = 0.25  # of the jackknife; with more, the rest says little of the skewness
 _TOO_FEW = "too few resamples for this level: an end is the most extreme replicate"
 _REFUSALS = {
     "bca": "BCa needs a jackknife that mirrors the resampling, and this scheme has none",
@@ -48,6 +49,11 @@ class BootstrapResult:
     replicate, for studentized intervals. `parameter` gives the statistic's true value in the
     bootstrap's world, where that is not the estimate. Each is called only when needed.
     `caveat` is a flag for every interval.
+
+    `drop_reason` says why resamples were dropped, and `error_source` where `errors` come from.
+    `fitted` has the parameters of the law that a parametric scheme fitted to each sample.
+    `details` are sentences to print under the table. With `skip_undefined`, BCa leaves out
+    influence values that are NaN, and flags that.
     """
 
     def __init__(
@@ -62,6 +68,11 @@ class BootstrapResult:
         parameter: Callable[[], ArrayLike] | None = None,
         rescaled: bool = False,
         caveat: str = "",
+        drop_reason: str = "",
+        error_source: str = "",
+        fitted: Sequence[dict[str, Any]] = (),
+        details: Sequence[str] = (),
+        skip_undefined: bool = False,
     ) -> None:
         self.replicates = np.asarray(replicates, float)
         if len(self.replicates) < 2:
@@ -72,6 +83,9 @@ class BootstrapResult:
         self.dropped = dropped
         self._influence, self._errors, self._rescaled = influence, errors, rescaled
         self._parameter, self._caveat = parameter, caveat
+        self._drop_reason = drop_reason or "singular, or with no result"
+        self._skip_undefined = skip_undefined
+        self.error_source, self.fitted, self.details = error_source, tuple(fitted), tuple(details)
         self.withheld: dict[int, str] = {}  # components that get no inference, with the reason
 
     def _shaped(self, values: Floats) -> Any:
@@ -132,10 +146,20 @@ class BootstrapResult:
         return np.atleast_2d(np.cov(self._rows - self._centre[:, None]))
 
     @cached_property
-    def _acceleration(self) -> Floats:
+    def _jackknife(self) -> tuple[Floats, list[int]]:
+        """Each component's acceleration, and how many influence values that leaves out."""
         if self._influence is None:
             raise OptionError("intervals", _REFUSALS["bca"])
-        return acceleration(np.asarray(self._influence(), float))
+        values = np.asarray(self._influence(), float)
+        if not self._skip_undefined:
+            return acceleration(values), [0] * len(self._centre)
+        skipped = np.isnan(values)
+        skipped &= skipped.mean(axis=0) < _MOST_SKIPPED
+        return acceleration(np.where(skipped, 0, values)), skipped.sum(axis=0).tolist()
+
+    @property
+    def _acceleration(self) -> Floats:
+        return self._jackknife[0]
 
     @property
     def acceleration(self) -> Any:
@@ -216,6 +240,10 @@ class BootstrapResult:
             parameter=lambda: (self._centre + self._offset) @ matrix,
             rescaled=self._rescaled,
             caveat=self._caveat,
+            drop_reason=self._drop_reason,
+            fitted=self.fitted,
+            details=self.details,
+            skip_undefined=self._skip_undefined,
         )
         for j, reason in self.withheld.items():
             combined.withheld |= dict.fromkeys(np.flatnonzero(matrix[j]).tolist(), reason)
@@ -231,7 +259,7 @@ class BootstrapResult:
         notes = [self._caveat] if self._caveat else []
         if self.dropped:
             were = "resample was" if self.dropped == 1 else "resamples were"
-            notes.append(f"{self.dropped} {were} dropped: singular, or with no result")
+            notes.append(f"{self.dropped} {were} dropped: {self._drop_reason}")
         tied = 1 - (below + above) / count
         if tied == 1:
             notes.append("degenerate: every replicate equals the estimate")
@@ -252,7 +280,9 @@ class BootstrapResult:
             bias, se = self._shift.item(j) - self._offset.item(j), self._se.item(j)
             return intervals.normal_interval(estimate - bias, se, tails[1] - tails[0])
         if kind == "bca":
-            skew = self._acceleration.item(j)
+            skew, skipped = self._acceleration.item(j), self._jackknife[1][j]
+            if skipped:
+                notes.append(f"BCa leaves out {skipped} of the jackknife's samples, with no result")
             if below and above and math.isfinite(skew):
                 share = 0.5 + (below - above) / (2 * len(ordered))  # ties count half
                 tails = intervals.bca_tails(share, skew, tails)
@@ -268,7 +298,11 @@ class BootstrapResult:
             notes.append(_TOO_FEW)
         if kind == "studentized":
             pivots, own, zero = self._pivots
-            notes += [f"{zero[j]} replicates have a standard error of 0"] * bool(zero[j])
+            if zero[j]:
+                notes.append(f"{zero[j]} replicates have a standard error of 0, or none")
+            if not math.isfinite(own.item(j)):
+                notes.append("no studentized interval: the estimate has no standard error")
+                return math.nan, math.nan
             return intervals.studentized(pivots[j].data, estimate, own.item(j), tails)
         if kind == "basic":
             return intervals.basic(ordered, estimate, self._offset.item(j), tails)
@@ -292,7 +326,11 @@ class BootstrapResult:
         title = f"{len(self.replicates):,} replicates; {self.interval_name(kind, level)}"
         names = self.names if self.replicates.ndim > 1 else [""]
         table = number_table(names, dict(zip(heads, map(np.ravel, columns), strict=True)))
-        return "\n".join([f"Bootstrap with {title}", table, *(f"Warning: {f}" for f in ends.flags)])
+        lines = list(self.details)
+        if self._kind(kind) == "studentized" and self.error_source:
+            lines.append(f"Each resample's standard error comes from {self.error_source}.")
+        lines += [f"Warning: {flag}" for flag in ends.flags]
+        return "\n".join([f"Bootstrap with {title}", table, *map(printable, lines)])
 
     def __repr__(self) -> str:
         return self.describe()
