@@ -12,6 +12,7 @@ import numpy as np
 from simstudy._util.arrays import Floats, Ints
 from simstudy.errors import InputError
 from simstudy.resampling.draws import without
+from simstudy.resampling.evaluation import Evaluator
 from simstudy.resampling.samples import Samples, take
 
 BATCH = 2**19  # numbers in a batch of resamples: it hides Python's overhead, and stays in cache
@@ -60,23 +61,26 @@ def influence(samples: Samples, units: list[Units], evaluate: Evaluate, estimate
                 parts[index] = take(samples[index], without(group, omitted, size))
                 changes[omitted] = estimate - evaluate(tuple(parts))
         changes[abs(changes) <= 4 * np.spacing(abs(estimate))] = 0  # rounding has no skewness
+        undefined = ~np.isfinite(changes)
+        changes[undefined] = 0  # or centring would spread them to the rest
         share = (np.bincount(of_unit) / np.bincount(stratum)[strata])[:, None]
         values = changes * (1 - share)
         totals = np.zeros((strata.max() + 1, len(estimate)))
         np.add.at(totals, strata, values)
-        found.append(values - share * totals[strata])
+        found.append(np.where(undefined, np.nan, values - share * totals[strata]))
     return np.concatenate(found)
 
 
-def standard_errors(evaluate: Evaluate, batch: Samples) -> Floats:
+def standard_errors(evaluate: Evaluator, batch: Samples) -> Floats:
     """The jackknife standard error in each resample of a batch."""
     variance = 0.0
     for index, x in enumerate(batch):
         group = _groups(np.zeros(x.shape[1], np.int64), _INNER_GROUPS)[0]
         if (count := group.max() + 1) > 1:
-            parts = (
-                tuple(x[:, group != g] if j == index else y.copy() for j, y in enumerate(batch))
-                for g in range(count)
-            )
-            variance += (count - 1) * np.var([evaluate(part) for part in parts], axis=0)
+            values = []
+            for omitted in range(count):
+                rows = group != omitted
+                part = tuple(x[:, rows] if j == index else y.copy() for j, y in enumerate(batch))
+                values.append(evaluate.on_rows(index, rows)(part))
+            variance += (count - 1) * np.var(values, axis=0)
     return np.sqrt(variance)  # type: ignore[no-any-return]

@@ -1,7 +1,6 @@
 """Resampling schemes: each is one small function from the samples to a `Scheme`."""
 
-import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +9,10 @@ from simstudy._util.arrays import Floats, Ints
 from simstudy.errors import InputError, OptionError
 from simstudy.resampling import draws
 from simstudy.resampling.draws import Rows
-from simstudy.resampling.families import fit_family
+from simstudy.resampling.families import Fitted, Fixed, fit_family
+from simstudy.resampling.groups import group_codes
 from simstudy.resampling.jackknife import Units
-from simstudy.resampling.samples import Samples, group_codes, take
+from simstudy.resampling.samples import Samples, take
 
 Rng = np.random.Generator
 Draw = Callable[[Ints], Samples]  # the numbers of some resamples to a batch of each sample
@@ -24,13 +24,13 @@ class Scheme(NamedTuple):
     independent: bool = True  # whether a resample's rows are, as automatic standard errors assume
     shrink: float | None = None  # from a small resample's deviations to the full sample's
     shapes: Callable[[Ints], Ints] | None = None  # a batch holds resamples with one such key
-    laws: list[Callable[[], Any]] | None = None  # that a parametric scheme draws from
+    fits: tuple[Fitted, ...] = ()  # the laws that a parametric scheme draws from
     caveat: str = ""
 
 
 def _too_few(size: float, what: str) -> str:
     """Resampling m units gives (m - 1) / m of their variance."""
-    return f"there are too few {what}, so intervals are too narrow" * (size < 10)
+    return f"there are too few {what}, so intervals are too narrow" if size < 10 else ""
 
 
 def _uniform(rng: Rng, bounds: Any) -> Callable[[Ints], Rows]:
@@ -56,7 +56,7 @@ def _single(samples: Samples, name: str) -> Floats:
 def nonparametric(samples: Samples, rng: Rng) -> Scheme:
     """Rows with replacement, from each sample."""
     rows = [_uniform(rng, np.full(len(x), len(x))) for x in samples]
-    lone = "a sample of one row is taken as exact" * (min(map(len, samples)) == 1)
+    lone = "a sample of one row is taken as exact" if min(map(len, samples)) == 1 else ""
     return Scheme(_taking(samples, rows), [Units(np.arange(len(x))) for x in samples], caveat=lone)
 
 
@@ -193,28 +193,12 @@ def wild(samples: Samples, rng: Rng) -> Scheme:
 
 
 def parametric(
-    samples: Samples, rng: Rng, family: Any = "norm", fixed: Mapping[str, float] | None = None
+    samples: Samples, rng: Rng, family: Any = "norm", fixed: Fixed | None = None
 ) -> Scheme:
     """Draws from a scipy.stats family fitted to each sample; for rows, the multivariate normal."""
-    fits = [fit_family(x, family, fixed or {}) for x in samples]
+    fits = tuple(fit_family(x, family, fixed or {}) for x in samples)
     pairs = [(fit.draw, np.random.default_rng(draws.new_seed(rng))) for fit in fits]
-    laws = [fit.law for fit in fits]
-    return Scheme(lambda numbers: tuple(draw(own, len(numbers)) for draw, own in pairs), laws=laws)
-
-
-def from_sampler(sampler: Callable[..., Any], data: Any) -> Callable[..., Scheme]:
-    """The user's own scheme: `sampler(data, rng)` gives one resample, in the data's form."""
-
-    def custom(samples: Samples, rng: Rng) -> Scheme:
-        def draw(numbers: Ints) -> Samples:
-            found = sampler(copy.deepcopy(data), rng)
-            return tuple(
-                np.array(x, float)[None] for x in (found if isinstance(data, tuple) else (found,))
-            )
-
-        return Scheme(draw, independent=False, shapes=np.array)  # each may be its own
-
-    return custom
+    return Scheme(lambda numbers: tuple(draw(own, len(numbers)) for draw, own in pairs), fits=fits)
 
 
 SCHEMES: dict[str, Callable[..., Scheme]] = {

@@ -162,7 +162,7 @@ def test_too_few_units_are_flagged_and_labels_must_line_up():
     assert not bootstrap(y, "mean", clusters=index // 2).flags
     assert "one row" in bootstrap((y, [1.0]), "mean_difference").flags[0]
     with pytest.raises(InputError, match="another index"):
-        bootstrap(y[::-1], "mean", strata=pd.Series(index % 2))
+        bootstrap(y, "mean", strata=pd.Series(index % 2, index + 1))
 
 
 def test_parametric_replicates_that_miss_the_estimate():
