@@ -49,6 +49,10 @@ def boot(
     m: Annotated[int | None, Option(help="For m_out_of_n and subsampling.")] = None,
     rate: Annotated[float | None, Option(help="For m_out_of_n and subsampling.")] = None,
     family: Annotated[str | None, Option(help="For the parametric scheme.")] = None,
+    fixed: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=VALUE", help="Hold a parameter of the family; loc=free fits loc."),
+    ] = None,
     seed: Seed = 0,
     as_json: Json = False,
     plot: Plot = None,
@@ -66,7 +70,7 @@ def boot(
     if (statistic := statistic.lower().replace("-", "_")) not in STATISTICS:
         raise InputError(f"there is no statistic {statistic!r}. {suggest(statistic, STATISTICS)}")
     given: dict[str, Any] = {"q": q, "trim": trim, "component": component, "m": m, "rate": rate}
-    given |= {"block_length": block_length, "family": family}
+    given |= {"block_length": block_length, "family": family, "fixed": _parse_fixed(fixed)}
     options = {k: v for k, v in given.items() if v is not None}
     design = {k: v for k, v in {"strata": strata, "clusters": clusters}.items() if v}
     groups, notes = read_groups(
@@ -88,9 +92,16 @@ def boot(
             names = result.names if np.ndim(result.estimate) else [statistic]
             components = json_records(name=names, **values, lower=ends[0], upper=ends[1])
             kind = (interval or result.default_interval).lower()
-            records.append(
-                {"of": title, "interval": kind, "components": components, "flags": ends.flags}
-            )
+            record: dict[str, object] = {"of": title, "interval": kind, "components": components}
+            record |= {"flags": ends.flags, "dropped": result.dropped}
+            if result.fitted:
+                record["fitted"] = [
+                    {name: np.asarray(value).tolist() for name, value in law.items()}
+                    for law in result.fitted
+                ]
+            if kind == "studentized":
+                record["error_source"] = result.error_source
+            records.append(record)
         print_json(
             statistic=statistic, level=level, resamples=resamples, results=records, notes=notes
         )
@@ -108,3 +119,21 @@ def boot(
             for title, result in results.items()
         }
         save_plot(plot_distributions(histograms), plot)
+
+
+def _parse_fixed(words: list[str] | None) -> dict[str, float | None] | None:
+    """`--fixed` may be repeated, and each may hold several settings with commas between."""
+    if not words:
+        return None
+    fixed: dict[str, float | None] = {}
+    for setting in ",".join(words).split(","):
+        name, _, value = (part.strip() for part in setting.partition("="))
+        if name in fixed:
+            raise InputError(f"--fixed names {name} twice")
+        try:
+            fixed[name] = None if value.lower() == "free" else float(value)
+        except ValueError:
+            raise InputError(
+                f"--fixed takes NAME=NUMBER or NAME=free, as in loc=0; not {setting!r}"
+            ) from None
+    return fixed

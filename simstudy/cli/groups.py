@@ -46,10 +46,9 @@ def read_groups(
         return {
             f"{shown}: {title}": (tuple(rows[names] for rows in parts.values()), {})
         }, table.notes
-    return {
-        f"{shown}{f', {by} = {group}' * bool(by)} ({len(rows)} rows)": (
-            rows[names],
-            {k: rows[v] for k, v in design.items()},
-        )
-        for group, rows in parts.items()
-    }, table.notes
+    groups: Groups = {}
+    for group, rows in parts.items():
+        title = f"{shown}, {by} = {group}" if by else shown
+        own = {option: rows[column] for option, column in design.items()}
+        groups[f"{title} ({len(rows)} rows)"] = rows[names], own
+    return groups, table.notes
