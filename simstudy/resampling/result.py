@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simstudy._util.arrays import Floats
+from simstudy._util.arrays import Floats, Ints
 from simstudy._util.text import number_table, printable
 from simstudy.errors import InputError, OptionError, suggest
 from simstudy.resampling import intervals
@@ -88,7 +88,7 @@ class BootstrapResult:
         self.error_source, self.fitted, self.details = error_source, tuple(fitted), tuple(details)
         self.withheld: dict[int, str] = {}  # components that get no inference, with the reason
 
-    def _shaped(self, values: Floats) -> Any:
+    def _shaped(self, values: Floats | Ints) -> Any:
         return (
             values.reshape(self.replicates.shape[1:]) if self.replicates.ndim > 1 else values.item()
         )
@@ -166,7 +166,7 @@ class BootstrapResult:
         return self._shaped(self._acceleration)
 
     @cached_property
-    def _pivots(self) -> tuple[Floats, Floats, Any]:
+    def _pivots(self) -> tuple[Floats, Floats, Ints, Ints]:
         if self._errors is None:
             raise OptionError("intervals", _REFUSALS["studentized"])
         own, each = self._errors()
@@ -175,7 +175,7 @@ class BootstrapResult:
         with np.errstate(all="ignore"):
             pivots = shifts / np.where(zero, 0, each.T)
         pivots[abs(shifts) <= 16 * np.spacing(abs(self._centre))[:, None]] = 0
-        return np.sort(pivots), own, zero.sum(axis=1)
+        return np.sort(pivots), own, zero.sum(axis=1), np.isnan(each).sum(axis=0)
 
     @property
     def zero_se(self) -> Any:
@@ -297,9 +297,11 @@ class BootstrapResult:
         if (len(ordered) + 1) * min(tails[0], 1 - tails[1]) < 1 - 1e-9:
             notes.append(_TOO_FEW)
         if kind == "studentized":
-            pivots, own, zero = self._pivots
-            if zero[j]:
-                notes.append(f"{zero[j]} replicates have a standard error of 0, or none")
+            pivots, own, unusable, undefined = self._pivots
+            if zero := unusable[j] - undefined[j]:
+                notes.append(f"{zero} replicates have a standard error of 0")
+            if undefined[j]:
+                notes.append(f"{undefined[j]} replicates have no standard error, which counts as 0")
             if not math.isfinite(own.item(j)):
                 notes.append("no studentized interval: the estimate has no standard error")
                 return math.nan, math.nan

@@ -165,3 +165,12 @@ def test_missing_values_are_left_to_a_function():
 def test_errors_are_ours(data, statistic, message):
     with pytest.raises(InputError, match=message):
         run(data, statistic)
+
+
+def test_a_standard_error_that_raises_is_flagged():
+    def error(rows):
+        return 1 / list(rows).count(0)
+
+    lacking = by_hand(lambda rows: 0 not in rows).replicates.sum()
+    flags = by_hand(np.mean, standard_error=error).interval("studentized").flags
+    assert f"{lacking:.0f} replicates have no standard error, which counts as 0" in flags
