@@ -23,7 +23,7 @@ from simstudy.cli.analysis import (
 
 def fit(
     file: File,
-    formula: Annotated[str, Argument(help='Such as "y ~ x1 + C(group)".')],
+    formula: Annotated[str, Argument(help='Such as "y ~ x1 + factor(group)".')],
     method: Annotated[
         str, Option(metavar="frb|av|bootstrap", help="How to make the inference.")
     ] = "frb",
@@ -41,38 +41,29 @@ def fit(
 ) -> None:
     """Fit a robust (MM) regression to a data file."""
     import numpy as np
-    import pandas as pd
 
     from simstudy.datafile import read_table
     from simstudy.robust import mm_regression
-    from simstudy.robust.formula import removed, variables
+    from simstudy.robust.formula import label_columns, parse, required_columns
     from simstudy.robust.summary import COLUMNS
 
     check_plot(plot)
-    table = read_table(file, variables(formula, []), sheet=sheet, decimal=decimal)
-    named, response = variables(formula, table.header), variables(formula.partition("~")[0], [])
-    unused = {name: table.texts(name)[0] for name in removed(formula)}
-    named = {name: factor for name, factor in named.items() if name not in unused}
-    labels = [
-        k
-        for k, factor in named.items()
-        if k not in response and not table.is_numeric(k, wholly=factor)
-    ]
-    lines, columns = table.select(list(named), labels)
-    for name in (k for k, factor in named.items() if factor and k not in labels):
-        whole = columns[name].astype(int)  # so that the level is called 2, not 2.0
-        columns[name] = whole if (whole == columns[name]).all() else columns[name]
+    parsed = parse(formula)
+    table = read_table(file, required_columns(parsed), sheet=sheet, decimal=decimal)
+    columns = required_columns(parsed, table.header)
+    frame = table.frame(columns, label_columns(parsed, columns))
     rng = np.random.default_rng(seed)
-    frame = pd.DataFrame(columns | unused, index=pd.Index(lines, name="line"))
     found = mm_regression(
         formula, frame, breakdown=breakdown, efficiency=efficiency, starts=starts, rng=rng
     )
     summary = found.summary(method, interval=interval, level=level, resamples=resamples, rng=rng)
-    summary.row_word = "line"
+    summary.row_word = str(frame.index.name)
     if as_json:
         low = summary.downweighted
         print_json(
-            rows=len(lines),
+            response=found.model.response,
+            rows=len(found.rows),
+            left_out=frame.index.difference(found.rows, sort=False).tolist(),
             scale=found.scale,
             converged=found.converged,
             exact_fit=found.exact_fit,
@@ -82,10 +73,12 @@ def fit(
                 name=summary.names, **{k: getattr(summary, k) for k in COLUMNS}
             ),
             downweighted=json_records(
-                line=lines[low], residual=found.residuals[low], weight=found.weights[low]
+                **{summary.row_word: found.rows[low]},
+                residual=found.residuals[low],
+                weight=found.weights[low],
             ),
             flags=summary.flags,
-            notes=table.notes,
+            notes=[*table.notes, *found.model.notes],
         )
     else:
         print(*map(printable, table.notes), summary, sep="\n")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import types
 
-from simstudy._util.arrays import Floats
+from simstudy._util.arrays import Bools, Floats
 from simstudy._util.jit import helper, kernel, precompile
 from simstudy.errors import InputError
 
@@ -38,6 +38,14 @@ def prepare(x: Floats, y: Floats, intercept: bool, names: Sequence[str]) -> Desi
         f"column {names[bad]} is constant, or a copy or linear combination of the columns "
         "before it, so its coefficient cannot be estimated: remove it"
     )
+
+
+def independent_columns(x: Floats, intercept: bool) -> Bools:
+    """Which columns of a finite `x` are not combinations of the intercept and earlier columns."""
+    kept = np.asarray(x.any(axis=0))
+    while (bad := _orthonormalise(x[:, kept], np.zeros(len(x)), intercept)[3]) >= 0:
+        kept[np.flatnonzero(kept)[bad - intercept]] = False
+    return kept
 
 
 @helper

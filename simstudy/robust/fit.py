@@ -1,6 +1,6 @@
 """An MM fit, and what can be asked of it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -30,8 +30,11 @@ class Model(NamedTuple):
     intercept: bool
     rows: Any = None  # the labels of the rows used, if not 0, 1, ...
     left_out: int = 0  # rows with a missing value
-    encode: Callable[[Any], Floats] | None = None  # new data to x, under a formula
+    encode: Callable[[object], tuple[Floats, Floats]] | None = None  # new data to x and offset
     labelled: bool = False  # whether the columns came with names, which new data must then match
+    response: str | None = None  # the left side of a formula
+    offset: Floats | float = 0.0  # the part of the response that needs no coefficient
+    notes: tuple[str, ...] = ()  # which rows were left out, and why
 
 
 @dataclass(repr=False, eq=False)
@@ -82,7 +85,7 @@ class MMFit:
 
     @property
     def fitted(self) -> Floats:
-        return self._design.z[-1] - self.residuals  # type: ignore[no-any-return]
+        return self._design.z[-1] - self.residuals + self.model.offset  # type: ignore[no-any-return]
 
     @property
     def rows(self) -> Any:
@@ -117,8 +120,11 @@ class MMFit:
         )
 
     def _guard(self, result: BootstrapResult) -> BootstrapResult:
-        result.withheld = dict.fromkeys(self._lone.nonzero()[0].tolist(), support.LONE)
+        result.withheld = self._withheld()
         return result
+
+    def _withheld(self) -> dict[int, str]:
+        return dict.fromkeys(self._lone.nonzero()[0].tolist(), support.LONE)
 
     def bootstrap(self, resamples: int = 999, *, rng: Seed = None) -> BootstrapResult:
         """The classical bootstrap: the whole search and fit again, on each resample of the rows."""
@@ -142,14 +148,20 @@ class MMFit:
 
     def design(self, new: Any) -> Floats:
         """The rows that multiply `coef`, for new x or, under a formula, a new DataFrame."""
-        k = len(self.coef) - self.model.intercept
-        if hasattr(new, "keys") and not hasattr(new, "columns"):  # a dict, or a Series
-            import pandas as pd
+        return self._encoded(new)[0]
 
-            if not (k == 1 and hasattr(new, "iloc") and self.names[-1] not in new):
-                new = pd.DataFrame({name: np.atleast_1d(value) for name, value in new.items()})
+    def _encoded(self, new: Any) -> tuple[Floats, Floats | float]:
+        """The design of new data, and its offset."""
+        k = len(self.coef) - self.model.intercept
+        offset: Floats | float = 0.0
+        if hasattr(new, "keys") and not hasattr(new, "columns"):  # a dict, or a Series
+            from simstudy.robust.formula.frames import as_pandas
+
+            is_column = k == 1 and hasattr(new, "iloc") and self.names[-1] not in new
+            if self.model.encode is not None or not is_column:
+                new = as_pandas({name: np.atleast_1d(value) for name, value in new.items()})
         if self.model.encode is not None:
-            new = self.model.encode(new)
+            new, offset = self.model.encode(new)
         elif hasattr(new, "columns"):
             columns = {str(name): name for name in new.columns}
             wanted = self.names[self.model.intercept :]
@@ -158,17 +170,26 @@ class MMFit:
             elif self.model.labelled:
                 hint = suggest(absent[0], columns)
                 raise InputError(f"the new data has no column {absent[0]!r}. {hint}")
-        x = np.asarray(new, float)
+        try:
+            x = np.asarray(new, float)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"the new data must hold numbers: {error}") from None
         x = x.reshape((-1, 1) if k == 1 else (1, -1)) if x.ndim < 2 else x
         if x.shape[1:] != (k,):
             raise InputError(
                 f"the fit has {k} predictors, and the new data has the shape {x.shape}"
             )
-        return np.column_stack([np.ones(len(x)), x]) if self.model.intercept else x
+        return np.column_stack([np.ones(len(x)), x]) if self.model.intercept else x, offset
 
     def predict(self, new: Any = None) -> Floats:
         """Fitted values. For their intervals, use `combination(fit.design(new))`."""
-        return self.fitted if new is None else self.design(new) @ self.coef
+        if new is None:
+            return self.fitted
+        x, offset = self._encoded(new)
+        return self._combined(x) + offset
+
+    def _combined(self, matrix: Floats) -> Floats:
+        return matrix @ self.coef
 
     def _estimates(self) -> Estimates:
         rows = FittedRows(
@@ -178,6 +199,8 @@ class MMFit:
             weights=self.weights,
             scale=self.scale,
             left_out=self.model.left_out,
+            response=self.model.response,
+            notes=self.model.notes,
         )
         return Estimates(
             coef=self.coef,
@@ -200,9 +223,19 @@ class MMFit:
         rng: Seed = None,
     ) -> Summary:
         """Standard errors, intervals and p-values by "frb", "av" or the classical "bootstrap"."""
-        return summarise(
-            self._estimates(), None, self.names, method, interval, level, resamples, rng
-        )
+        return self._summary(None, self.names, method, interval, level, resamples, rng)
+
+    def _summary(
+        self,
+        matrix: Floats | None,
+        names: Sequence[str],
+        method: str,
+        interval: str,
+        level: float,
+        resamples: int,
+        rng: Seed,
+    ) -> Summary:
+        return summarise(self._estimates(), matrix, names, method, interval, level, resamples, rng)
 
     def combination(
         self,
@@ -227,9 +260,12 @@ class MMFit:
         if matrix.shape[1:] != self.coef.shape or not np.isfinite(matrix).all():
             raise OptionError("weights", f"needs a number for each of {', '.join(self.names)}")
         names = [f"[{i}]" for i in range(len(matrix))]
-        return summarise(self._estimates(), matrix, names, method, interval, level, resamples, rng)
+        summary = self._summary(matrix, names, method, interval, level, resamples, rng)
+        if np.any(self.model.offset):
+            summary.flags.append("these combine the coefficients only, without the offset")
+        return summary
 
     def __repr__(self) -> str:
-        title = f"MM regression on {len(self.weights):,} rows, scale {self.scale:.6g}"
+        heading = self._estimates().rows.heading
         table = number_table(self.names, {"estimate": self.coef, "se": self.se})
-        return "\n".join([title, table, *(f"Warning: {flag}" for flag in self.flags)])
+        return "\n".join([*heading, table, *(f"Warning: {flag}" for flag in self.flags)])

@@ -45,9 +45,9 @@ def fast_robust_bootstrap(
     check_resamples(resamples)
     if scale_term not in ("exact", "published"):
         raise OptionError("scale_term", f"must be 'exact' or 'published', not {scale_term!r}")
-    influence, rng, n = linear.influence, np.random.default_rng(rng), len(linear.rho)
+    influence = influence_values(linear, scale_term)
+    rng, n = np.random.default_rng(rng), len(linear.rho)
     if scale_term == "published":
-        influence = influence - 2 * linear.d[:, None] * (linear.rho - linear.rho.sum() / n)
         linear = linear._replace(d=-linear.d)
     batch = 1024 if len(coef) < 8 else 256 if len(coef) < 100 else 32  # the systems stay in cache
     sizes = [min(batch, resamples - done) for done in range(0, resamples, batch)]
@@ -59,6 +59,14 @@ def fast_robust_bootstrap(
         names=names,
         influence=partial(np.transpose, influence),
     )
+
+
+def influence_values(linear: Linearisation, scale_term: ScaleTerm) -> Floats:
+    """Each row's influence on the coefficients, (p, n), under either sign of the scale's effect."""
+    if scale_term == "exact":
+        return linear.influence
+    centred = linear.rho - linear.rho.sum() / len(linear.rho)
+    return np.asarray(linear.influence - 2 * linear.d[:, None] * centred)
 
 
 def shifts(linear: Linearisation, blocks: Iterable[tuple[int, Floats]], size: int) -> Floats:

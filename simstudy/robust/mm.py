@@ -46,11 +46,21 @@ def mm_regression(
     c0, c1 = breakdown_constant(breakdown), efficiency_constant(efficiency)
     if c1 < c0:
         raise OptionError("efficiency", "is below that of the S estimate: raise it or `breakdown`")
-    model = Model(intercept, labelled=names is not None or hasattr(x, "columns"))
     if isinstance(x, str):
-        from simstudy.robust.formula import from_formula
+        from simstudy.robust.formula_fit import fit_formula  # arrays need no pandas
 
-        x, y, names, model = from_formula(x, y, intercept)
+        if names is not None:
+            raise OptionError("names", "labels the columns of an array; a formula names its own")
+        fit_arrays = partial(
+            mm_regression,
+            breakdown=breakdown,
+            efficiency=efficiency,
+            scale_divisor=scale_divisor,
+            starts=starts,
+            rng=rng,
+        )
+        return fit_formula(x, y, intercept, fit_arrays)
+    model = Model(intercept, labelled=names is not None or hasattr(x, "columns"))
     x, y, labels = _arrays(x, y, names, model.intercept)
     design = prepare(x, y, model.intercept, labels)
     n, p = len(y), len(labels)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from simstudy._util.arrays import Floats, Ints
+from simstudy._util.text import printable
 
 LOW_WEIGHT = 0.5  # about 2.5 scales from the fit
 
@@ -24,6 +25,10 @@ class FittedRows:
         The robust scale of the residuals.
     left_out : int
         How many other rows had a missing value.
+    response : str or None
+        The left side of the formula, if there was one.
+    notes : tuple of str
+        Which rows were left out, and why.
     """
 
     labels: Any
@@ -32,6 +37,15 @@ class FittedRows:
     weights: Floats
     scale: float
     left_out: int
+    response: str | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def heading(self) -> list[str]:
+        """The lines above a fit's table: what was fitted, and to which rows."""
+        subject = f"MM regression of {self.response}" if self.response else "MM regression"
+        title = f"{subject} on {len(self.weights):,} rows, scale {self.scale:.6g}"
+        return [printable(line) for line in (title, *self.notes)]
 
     @property
     def downweighted(self) -> Ints:

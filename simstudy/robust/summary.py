@@ -56,8 +56,7 @@ class Summary:
         columns: dict[str, Any] = {name: getattr(self, name) for name in COLUMNS[:-1]}
         columns["p"] = [f"<={floor:.2g}" if p <= floor else f"{p:.3g}" for p in self.p_value]
         lines = [
-            f"MM regression on {len(rows.weights):,} rows, scale {rows.scale:.6g}",
-            *[f"Left out {rows.left_out:,} rows with a missing value."] * (rows.left_out > 0),
+            *rows.heading,
             f"{100 * self.level:g}% intervals: {self.method}\n",
             number_table(self.names, columns),
             f"\nRows with a weight below {LOW_WEIGHT}: {len(low):,}",

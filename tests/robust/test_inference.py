@@ -82,8 +82,7 @@ def test_a_level_with_one_row_gets_no_false_precision(frame):
     ("formula", "message"),
     [
         ("y ~ xx", "no column 'xx'. Did you mean 'x'"),
-        ("y ~ np.log(x - 5)", "is nan in row 10"),
-        ("y ~ x + I(2 * x)", r"column I\(2 \* x\) is constant, or a copy"),
+        ("y ~ np.log(x - x)", "is -inf in row 100"),
         ("g ~ x", "one numeric column"),
         ("x + g", "with a response"),
         ("y ~ x + (g", "cannot be used"),
@@ -130,7 +129,7 @@ def test_a_level_of_one_or_two_rows_on_every_route(frame):
 
 
 def test_formulas_as_r_users_write_them(frame):
-    frame = frame.assign(k=np.arange(20, 80, dtype=np.int8), note=np.nan)
+    frame = frame.assign(k=np.arange(20, 80, dtype=np.int8), note="seen")
     plain = mm_regression("y ~ k + k2 + g", frame.assign(k2=frame.k.astype(float) ** 2), rng=0)
     for data in (frame, frame.convert_dtypes()):
         fit = mm_regression("y ~ k + I(k^2) + g", data, rng=0)
