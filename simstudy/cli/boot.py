@@ -1,5 +1,6 @@
 """`simstudy boot`: the bootstrap of a data file's columns."""
 
+from functools import partial
 from typing import Annotated, Any
 
 from typer import Option
@@ -10,9 +11,11 @@ from simstudy.cli.analysis import (
     File,
     Json,
     Level,
+    Na,
     Plot,
     Resamples,
     Seed,
+    Separator,
     Sheet,
     check_plot,
     json_records,
@@ -57,12 +60,15 @@ def boot(
     as_json: Json = False,
     plot: Plot = None,
     sheet: Sheet = None,
+    separator: Separator = None,
     decimal: Decimal = None,
+    na: Na = None,
 ) -> None:
     """Bootstrap a statistic of a data file's columns."""
     import numpy as np
 
     from simstudy.cli.groups import read_groups
+    from simstudy.datafile import read_table
     from simstudy.resampling import bootstrap
     from simstudy.resampling.statistics import STATISTICS
 
@@ -73,9 +79,8 @@ def boot(
     given |= {"block_length": block_length, "family": family, "fixed": _parse_fixed(fixed)}
     options = {k: v for k, v in given.items() if v is not None}
     design = {k: v for k, v in {"strata": strata, "clusters": clusters}.items() if v}
-    groups, notes = read_groups(
-        file, columns, by, design, statistic == "mean_difference", sheet, decimal
-    )
+    read = partial(read_table, file, sheet=sheet, separator=separator, decimal=decimal, na=na)
+    groups, notes = read_groups(read, columns, by, design, statistic == "mean_difference")
     rng, results = np.random.default_rng(seed), {}
     for title, (data, own) in groups.items():
         try:

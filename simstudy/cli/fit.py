@@ -10,9 +10,11 @@ from simstudy.cli.analysis import (
     File,
     Json,
     Level,
+    Na,
     Plot,
     Resamples,
     Seed,
+    Separator,
     Sheet,
     check_plot,
     json_records,
@@ -37,7 +39,9 @@ def fit(
     as_json: Json = False,
     plot: Plot = None,
     sheet: Sheet = None,
+    separator: Separator = None,
     decimal: Decimal = None,
+    na: Na = None,
 ) -> None:
     """Fit a robust (MM) regression to a data file."""
     import numpy as np
@@ -49,7 +53,9 @@ def fit(
 
     check_plot(plot)
     parsed = parse(formula)
-    table = read_table(file, required_columns(parsed), sheet=sheet, decimal=decimal)
+    table = read_table(
+        file, required_columns(parsed), sheet=sheet, separator=separator, decimal=decimal, na=na
+    )
     columns = required_columns(parsed, table.header)
     frame = table.frame(columns, label_columns(parsed, columns))
     rng = np.random.default_rng(seed)

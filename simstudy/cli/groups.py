@@ -1,23 +1,22 @@
 """From the arguments of `simstudy boot` to the data sets that it resamples."""
 
+from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
 
-from simstudy.datafile import read_table
+from simstudy.datafile.table import Table
 from simstudy.errors import InputError
 
 Groups = dict[str, tuple[Any, dict[str, Any]]]  # by title: the data, and its strata or clusters
 
 
 def read_groups(
-    file: str,
+    read: Callable[[list[str]], Table],
     columns: str,
     by: str | None,
     design: dict[str, str],
     two_samples: bool,
-    sheet: str | None,
-    decimal: str | None,
 ) -> tuple[Groups, list[str]]:
     if two_samples and design:
         raise InputError(
@@ -25,7 +24,7 @@ def read_groups(
         )
     names = [name.strip() for name in columns.split(",")]
     labels = [name for name in (by, *design.values()) if name]
-    table = read_table(file, names + labels, sheet=sheet, decimal=decimal)
+    table = read(names + labels)
     names = [columns] if table.has(columns) else names  # a name with a comma in it
     if len({*names, *labels}) < len(names) + len(labels):
         raise InputError("a column is named twice")

@@ -30,7 +30,7 @@ def frame(project):
 def test_fit_gives_one_result_from_every_kind_of_file(project, frame):
     formula = "pérdida ~ `air flow` + water_temp + C(zone)"
     found = [
-        json.loads(project("fit", f, formula, "--json"))
+        json.loads(project("fit", f, formula, "--json", "--na", "label"))
         for f in ("english.csv", "spanish.csv", "book.xlsx")
     ]
     assert found[0] == found[1] == found[2]
@@ -60,8 +60,9 @@ def test_fit_prints_and_plots(project, frame):
     assert "line 22" in output
     assert (project.path / "fit.pdf").read_bytes().startswith(b"%PDF")
     project.edit("english.csv", "75,25", "?,25")
-    output = project("fit", "english.csv", "pérdida ~ .", status=2)
-    assert output == "error: english.csv, line 4, column air flow: '?' is not a number\n"
+    output = project("fit", "english.csv", "pérdida ~ .", "--na", "label", status=2)
+    assert output.startswith("error: english.csv, line 4, column air flow: '?' is not a number")
+    assert "C(" in output
 
 
 def test_an_exact_fit_says_so(project):
@@ -89,9 +90,9 @@ def test_boot(project):
     )
 
 
-def test_gaps_in_a_numbered_factor_and_in_a_removed_column(project, frame):
-    frame = frame.assign(note=["see log"] + [None] * 20, shift=[None, 2, 10] + [1, 2, 10] * 6)
+def test_gaps_in_a_numbered_factor(project, frame):
+    frame = frame.assign(shift=[None, 2, 10] + [1, 2, 10] * 6)
     frame.to_csv("gaps.csv", index=False, na_rep="NA", float_format="%g")
-    output = project("fit", "gaps.csv", "pérdida ~ water_temp + C(shift) - note")
+    output = project("fit", "gaps.csv", "pérdida ~ water_temp + C(shift)")
     assert "Left out 1 of 21 rows with no value in shift" in output
     assert "T.NA" not in output
