@@ -13,6 +13,7 @@ import numpy as np
 from simstudy._util.arrays import Floats
 
 _SHUFFLES = 3
+_HALVES = 5
 _RESAMPLES = 10
 
 
@@ -56,14 +57,37 @@ def should_renumber(data: Any, value: Callable[[Any], Floats], estimate: Floats)
         for _ in range(_SHUFFLES):
             rows = rng.permutation(n)
             if not agree(value(data.take(rows).reset_index(drop=True)), estimate):
-                return not agree(value(data.take(rows)), estimate)
-        return True
+                if agree(value(data.take(rows)), estimate):
+                    return False
+                break
+        return not _reads_numbers(data, value)
     if not agree(value(data.copy().reset_index(drop=True)), estimate):
+        return False
+    if data.index.dtype.kind in "iu" and _reads_numbers(data, value):
         return False
     if is_row_numbers(data.index):
         return True
     for rows in rng.integers(n, size=(_RESAMPLES, n)):
         renumbered = value(data.take(rows).reset_index(drop=True))
         if not agree(value(data.take(rows)), renumbered):
+            return True
+    return False
+
+
+def _reads_numbers(data: Any, value: Callable[[Any], Floats]) -> bool:
+    """Whether the same rows give another value under other numbers, with none repeated.
+
+    A shuffle cannot show this for `other[d.index].mean()`, or where the order of rows matters.
+    The two sets of numbers do not overlap, so a statistic that only takes them for positions, as
+    `d.y - pd.Series(fitted)` does, has no value under the higher ones.
+    """
+    rng, half = np.random.default_rng(0), len(data) // 2
+    higher = data.index.sort_values()[len(data) - half :]
+    for _ in range(_HALVES):
+        rows = rng.permutation(len(data))[:half]
+        labelled = value(data.take(rows).set_axis(higher, axis=0))
+        renumbered = value(data.take(rows).reset_index(drop=True))
+        defined = np.isfinite(labelled) & np.isfinite(renumbered)
+        if not agree(labelled[defined], renumbered[defined]):
             return True
     return False

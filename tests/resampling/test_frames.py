@@ -174,3 +174,25 @@ def test_a_standard_error_that_raises_is_flagged():
     lacking = by_hand(lambda rows: 0 not in rows).replicates.sum()
     flags = by_hand(np.mean, standard_error=error).interval("studentized").flags
     assert f"{lacking:.0f} replicates have no standard error, which counts as 0" in flags
+
+
+@pytest.mark.parametrize("index", [np.arange(30), np.arange(30)[::-1]])
+def test_row_numbers_are_kept_for_a_lookup_that_a_shuffle_does_not_change(index):
+    x, y = NUMBERS.to_numpy().T
+    other = pd.Series(x, index)
+    found = run(NUMBERS.set_axis(index), lambda d: d.y.mean() - other[d.index].mean())
+    assert_allclose(found.replicates, by_hand(lambda rows: (y - x)[rows].mean()).replicates)
+
+
+def test_row_numbers_are_kept_for_a_lookup_in_a_series_of_blocks():
+    x, y = NUMBERS.to_numpy().T
+    blocks = {"scheme": "moving_blocks", "block_length": 4}
+    found = run(NUMBERS, lambda d: (d.y - NUMBERS.x[d.index]).autocorr(), **blocks)
+    expected = by_hand(lambda rows: pd.Series((y - x)[rows]).autocorr(), **blocks)
+    assert_allclose(found.replicates, expected.replicates)
+
+
+def test_row_numbers_that_serve_as_positions_start_from_0():
+    x, y = NUMBERS.to_numpy().T
+    found = run(NUMBERS, lambda d: (d.y - pd.Series(d.x.to_numpy())).mean())
+    assert_allclose(found.replicates, by_hand(lambda rows: (y - x)[rows].mean()).replicates)
