@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,6 +15,7 @@ from simstudy.resampling.layout import Layout, ShapeChanged, label_text, layout_
 from simstudy.resampling.samples import ByValue, Restore, Samples, as_batch
 
 _NUMBERS = (float, int, np.number)
+_SHUFFLES = 12  # two groups come in their old order half of the time
 
 
 @dataclass(frozen=True)
@@ -122,10 +123,20 @@ def evaluate_plain(
     """Call a plain function on the data as it was given. The evaluator still needs `restore`."""
     result = _on_the_data(function, [frames.copy_of(x) for x in data], what)
     try:
-        layout = layout_of(result, data)
+        layout = layout_of(result, data, _on_shuffles(function, data))
         return Evaluator(function, layout, (), what), layout.read(result)[0]
     except ValueError as error:
         raise InputError(f"{what} must give a number or an array of them: {error}") from None
+
+
+def _on_shuffles(function: Callable[..., Any], data: Sequence[Any]) -> Iterator[object]:
+    """The function's results on the rows in other orders, each computed only when asked for."""
+    rng = np.random.default_rng(0)
+    for _ in range(_SHUFFLES):
+        try:
+            yield function(*(frames.take_rows(x, rng.permutation(len(x))) for x in data))
+        except Exception:  # it needs the rows in their order, so there is nothing to learn
+            return
 
 
 def evaluate_vectorized(

@@ -1,7 +1,7 @@
 """Read what a statistic returns as numbers, matched to the estimate's by label where it has any."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from simstudy._util.arrays import Floats
 from simstudy.resampling import frames
-from simstudy.resampling.row_labels import is_row_numbers
+from simstudy.resampling.row_labels import agree, is_row_numbers
 
 Label = tuple[Hashable, ...]
 
@@ -67,9 +67,11 @@ class Layout:
         return np.array([found.get(key, np.nan) for key in wanted]), lacking
 
 
-def layout_of(estimate: object, data: Sequence[Any]) -> Layout:
-    """The layout of what a function returned on the data."""
+def layout_of(estimate: object, data: Sequence[Any], shuffled: Iterable[object]) -> Layout:
+    """The layout of what a function returned on the data, and on its rows in other orders."""
     keys = frozenset(_key_columns(estimate, data))
+    if _is_summary_table(estimate, data) and any(_moved(estimate, x, keys) for x in shuffled):
+        keys |= _leading_keys(estimate, keys)
     values, labels = take_apart(estimate, keys)
     return Layout(values.shape, labels, keys)
 
@@ -191,3 +193,29 @@ def _lists_groups(name: Hashable, column: Any, data: Any) -> bool:
         return False
     groups = np.unique(frames.to_floats(source))
     return np.array_equal(np.unique(frames.to_floats(column)), groups, equal_nan=True)
+
+
+def _is_summary_table(result: Any, data: Sequence[Any]) -> bool:
+    return len(frames.column_names(result)) > 1 and 1 < len(result) < max(map(len, data))
+
+
+def _moved(estimate: Any, other: object, keys: frozenset[Hashable]) -> bool:
+    """Whether two tables hold the same numbers, in rows that their labels fail to match."""
+    values, labels = take_apart(estimate, keys)
+    try:
+        found = Layout(values.shape, labels, keys).read(other)[0].reshape(values.shape)
+    except ValueError:
+        return False
+    return not agree(found, values) and agree(np.sort(found, axis=0), np.sort(values, axis=0))
+
+
+def _leading_keys(table: Any, keys: frozenset[Hashable]) -> set[Hashable]:
+    """The fewest leading columns that, with `keys`, tell a table's rows apart."""
+    names, columns = frames.column_names(table), frames.columns_of(table)
+    values = dict(zip(names, map(frames.values_of, columns), strict=True))
+    found = set(keys)
+    for name in names[:-1]:
+        found.add(name)
+        if len(set(zip(*(values[key] for key in found), strict=True))) == len(table):
+            break
+    return found

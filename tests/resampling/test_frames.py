@@ -196,3 +196,17 @@ def test_row_numbers_that_serve_as_positions_start_from_0():
     x, y = NUMBERS.to_numpy().T
     found = run(NUMBERS, lambda d: (d.y - pd.Series(d.x.to_numpy())).mean())
     assert_allclose(found.replicates, by_hand(lambda rows: (y - x)[rows].mean()).replicates)
+
+
+@pytest.mark.parametrize(
+    "statistic",
+    [
+        lambda d: d.filter(pl.col("g") > 0).group_by("g").agg(pl.col("y").mean()),
+        lambda d: d.filter(pl.col("g") > 0).group_by(h=pl.col("g") > 1).agg(pl.col("y").mean()),
+        lambda d: d.to_pandas().query("g > 0").groupby("g", sort=False).y.mean().reset_index(),
+    ],
+)
+def test_groups_that_no_column_of_the_data_lists_are_matched_by_label(statistic):
+    found = run(pl.DataFrame({"g": CODE, "y": FRAME.y.to_numpy()}), statistic)
+    assert_allclose(np.sort(found.replicates[..., 0]), by_hand(group_means).replicates[:, 1:])
+    assert np.max(found.se) < 1
