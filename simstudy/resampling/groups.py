@@ -106,13 +106,18 @@ def find_ids(data: Any, given: Any, ids: NDArray[Any]) -> ClusterIds | None:
     """Where a frame holds the ids that `clusters` gave, if it does."""
     if not frames.is_frame(data):
         return None
+    named = list(zip(frames.column_names(data), frames.columns_of(data), strict=False))
+    name = given if is_name(given) else getattr(given, "name", None)
+    namesake = next((column for own, column in named if own == name), None)
+    if namesake is None and not is_name(given):  # a renamed Series may be any column
+        name = None
+    elif namesake is not None and _same_groups(namesake, ids):  # as after `astype(str)`
+        ids = frames.values_of(namesake)
     wanted = ids.tolist()
 
     def holds_ids(column: Any) -> bool:
         return not frames.is_missing(column).any() and frames.values_of(column).tolist() == wanted
 
-    named = list(zip(frames.column_names(data), frames.columns_of(data), strict=False))
-    name = given if is_name(given) else getattr(given, "name", None)
     columns = [own for own, column in named if name in (None, own) and holds_ids(column)]
     levels = []
     if frames.is_pandas(data) and (data.index.nlevels > 1 or not data.index.is_unique):
@@ -120,6 +125,11 @@ def find_ids(data: Any, given: Any, ids: NDArray[Any]) -> ClusterIds | None:
             if holds_ids(data.index.get_level_values(level).to_series()):
                 levels.append(level)
     return ClusterIds(ids, columns, levels) if columns or levels else None
+
+
+def _same_groups(column: Any, ids: NDArray[Any]) -> bool:
+    own, other = frames.values_of(column).astype(str).tolist(), ids.astype(str).tolist()
+    return len(set(own)) == len(set(other)) == len(set(zip(own, other, strict=False)))
 
 
 def _with_levels(frame: Any, levels: list[int], ids: NDArray[Any]) -> Any:

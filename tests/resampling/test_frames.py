@@ -210,3 +210,18 @@ def test_groups_that_no_column_of_the_data_lists_are_matched_by_label(statistic)
     found = run(pl.DataFrame({"g": CODE, "y": FRAME.y.to_numpy()}), statistic)
     assert_allclose(np.sort(found.replicates[..., 0]), by_hand(group_means).replicates[:, 1:])
     assert np.max(found.se) < 1
+
+
+@pytest.mark.parametrize("change", [lambda ids: ids.rename("other"), lambda ids: ids.astype(str)])
+def test_clusters_are_found_under_another_name_or_type(change):
+    data = FRAME.assign(id=np.arange(30) % 10)
+
+    def statistic(d):
+        return d.groupby("id").y.mean().std()
+
+    with pytest.raises(InputError, match="new_ids: is needed"):
+        run(data, statistic, clusters=change(data.id))
+    assert_allclose(
+        run(data, statistic, clusters=change(data.id), new_ids=True).replicates,
+        run(data, statistic, clusters="id", new_ids=True).replicates,
+    )
