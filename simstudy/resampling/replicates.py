@@ -38,6 +38,8 @@ def replicate(problem: Problem, resamples: int) -> Replicates:
     if reasons and evaluate.failures.total() < resamples - len(values):
         reasons.append("the statistic was not finite")
     reason = "; or ".join(reasons)
+    if evaluate.failures["label"] > resamples / 2:
+        reason += ". If its labels vary with the data, return an array to match values by position"
     if evaluate.failures["shape"] > resamples / 2:
         raise InputError(
             f"{evaluate.examples['shape']}. If it gives a value for each group, return a Series "

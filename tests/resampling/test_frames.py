@@ -225,3 +225,8 @@ def test_clusters_are_found_under_another_name_or_type(change):
         run(data, statistic, clusters=change(data.id), new_ids=True).replicates,
         run(data, statistic, clusters="id", new_ids=True).replicates,
     )
+
+
+def test_labels_that_vary_with_the_data_get_advice():
+    with pytest.raises(InputError, match="return an array"):
+        run(FRAME.y, lambda s: s.nlargest(10))
