@@ -10,7 +10,15 @@ import numpy as np
 from simstudy._util.arrays import Floats
 from simstudy.errors import InputError, OptionError, suggest
 
-_R_NAMES = {"normal": "norm", "gaussian": "norm", "exp": "expon", "unif": "uniform"}
+_R_NAMES = {
+    "normal": "norm",
+    "gaussian": "norm",
+    "exp": "expon",
+    "unif": "uniform",
+    "weibull": "weibull_min",
+    "lnorm": "lognorm",
+    "chisq": "chi2",
+}
 # SciPy's discrete families have no `fit`. These have their maximum likelihood in closed form.
 _FROM_MEAN = {"bernoulli": lambda m: m, "poisson": lambda m: m, "geom": lambda m: 1 / m}
 # Laws of a share or an angle, which have a natural unit as well as an origin.

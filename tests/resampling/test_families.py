@@ -28,3 +28,11 @@ def test_fits_have_their_closed_forms():
 def test_data_outside_the_support_is_refused(family):
     with pytest.raises(InputError, match="loc=free"):
         fitted(X - 0.2, family)
+
+
+@pytest.mark.parametrize(
+    ("name", "meant"), [("weibull", "weibull_min"), ("lnorm", "lognorm"), ("chisq", "chi2")]
+)
+def test_a_name_from_r_suggests_the_same_law(name, meant):
+    with pytest.raises(InputError, match=f"Did you mean '{meant}'"):
+        bootstrap([1.0, 2.0, 4.0], "mean", family=name)
