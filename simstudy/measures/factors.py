@@ -31,18 +31,22 @@ def check_factors(
     keys
         The codes of the methods and of the estimands.
     replication
-        The codes of the replications, if the table numbers them.
+        The ranks of the replications, if the table numbers them.
     """
     rows = len(keys[0])
     most_levels_first = sorted(factors, key=lambda name: -factors[name].max())
     for name in most_levels_first:
-        others = group_numbers([*keys, *(v for k, v in factors.items() if k != name)], rows)
-        if _splits_by_chance(factors[name], others, replication):
-            raise _refusal(name)
+        # A column that merely restates this one, such as a code for it, must not hide it.
+        code = factors[name]
+        distinct = [
+            v for v in factors.values() if group_numbers([code, v], rows).max() > code.max()
+        ]
+        if _splits_by_chance(code, group_numbers([*keys, *distinct], rows), replication):
+            raise _refusal(name, replication)
     # Two such columns hide each other, since each leaves the other nothing to split.
     sizes = np.bincount(group_numbers([*keys, *factors.values()], rows))
     if factors and rows > _FEW_ROWS and np.mean(sizes == 1) > 0.5:
-        raise _refusal(most_levels_first[0])
+        raise _refusal(most_levels_first[0], replication)
 
 
 def _splits_by_chance(code: Ints, others: Ints, replication: Ints | None) -> bool:
@@ -54,8 +58,8 @@ def _splits_by_chance(code: Ints, others: Ints, replication: Ints | None) -> boo
         code
     ):
         return False
-    in_order = cell[np.argsort(others, kind="stable")]
-    if np.count_nonzero(np.diff(in_order)) == cell.max():
+    in_order = cell[np.lexsort([others] if replication is None else [replication, others])]
+    if np.count_nonzero(np.diff(in_order)) == cell.max() and np.bincount(cell).min() > 1:
         return False
     sizes = pd.Series(np.bincount(cell)[cell]).groupby(others)
     # Where replications are not numbered, failed ones may have been left out.
@@ -63,8 +67,11 @@ def _splits_by_chance(code: Ints, others: Ints, replication: Ints | None) -> boo
     return bool((sizes.min() < share * sizes.max()).any())
 
 
-def _refusal(name: str) -> InputError:
+def _refusal(name: str, replication: Ints | None) -> InputError:
+    remedy = "number the replications from 1 in each scenario"
+    if replication is None:
+        remedy += ", in a column called `replication`. If it is that column, rename it"
     return InputError(
         f"the column {name!r} varies from one replication to the next, so it is not a factor: "
-        "drop it. If it is one, add a `replication` column that counts from 1 in each scenario."
+        f"drop it. If it is a factor, {remedy}."
     )

@@ -46,6 +46,8 @@ class FrameSource:
     """A `Source` over any table of estimates. Columns that the store lacks are its factors."""
 
     def __init__(self, frame: pd.DataFrame, level: float, paired: bool) -> None:
+        if named := [name for name in frame.index.names if name is not None and name not in frame]:
+            frame = frame.reset_index(named)
         _check_columns(frame)
         names = [name for name in frame if name not in (*COLUMNS, "nominal")]
         defaults = {"method": "method", "estimand": THETA}
@@ -55,7 +57,9 @@ class FrameSource:
         self.factors: dict[str, list[Any]] = {str(name): codes[name][1] for name in names}
         factors = {str(name): codes[name][0] for name in names}
         within = [codes["estimand"][0], codes["method"][0]]
-        numbers = _codes(frame["replication"])[0] if "replication" in frame else None
+        numbers = None
+        if "replication" in frame:
+            numbers = pd.factorize(frame["replication"], sort=True, use_na_sentinel=False)[0]
         nominal = _nominal(frame, level)
         scenario = group_numbers(list(factors.values()), len(frame))
         cell = group_numbers([scenario, *within], len(frame))

@@ -39,6 +39,8 @@ def test_each_nominal_level_has_its_own_row(frame):
         lambda rng, frame: {"extra": np.where(frame.method == 1, 88, rng.random(400))},
         lambda rng, frame: {"extra": rng.poisson(4, 400)},
         lambda rng, frame: {"extra": rng.random(400) < 0.9},
+        lambda rng, frame: {"extra": np.arange(400) == 399},
+        lambda rng, frame: {"extra": (flag := rng.random(400) < 0.9), "code": ~flag},
         lambda rng, frame: {"extra": rng.random(400), "seconds": rng.random(400).round(3)},
     ],
 )
@@ -46,6 +48,12 @@ def test_a_column_that_varies_by_replication_is_named(frame, leftover, numbered)
     frame = frame.assign(**leftover(np.random.default_rng(1), frame))
     with pytest.raises(InputError, match="'extra' varies from one replication to the next"):
         summarize(frame if numbered else frame.drop(columns="replication"))
+
+
+def test_sorting_by_such_a_column_does_not_hide_it(frame):
+    frame = frame.assign(extra=np.random.default_rng(1).integers(3, 7, 400))
+    with pytest.raises(InputError, match="'extra' varies"):
+        summarize(frame.sort_values("extra"))
 
 
 def test_real_factors_pass_in_any_order_and_with_unequal_sizes(frame):
@@ -56,6 +64,8 @@ def test_real_factors_pass_in_any_order_and_with_unequal_sizes(frame):
         unequal.assign(replication=unequal.replication + 1000 * unequal.n),
         frame.sample(frac=1, random_state=0).drop(columns="replication"),
         frame.assign(half=frame.n / 2),
+        frame.assign(replication=range(400)).sample(frac=1, random_state=0).iloc[3:],
+        frame.drop(columns="replication").set_index(["n", "method"]),
     ):
         assert len(summarize(table)) == 4
 
