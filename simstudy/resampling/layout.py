@@ -70,10 +70,21 @@ class Layout:
 def layout_of(estimate: object, data: Sequence[Any], shuffled: Iterable[object]) -> Layout:
     """The layout of what a function returned on the data, and on its rows in other orders."""
     keys = frozenset(_key_columns(estimate, data))
-    if _is_summary_table(estimate, data) and any(_moved(estimate, x, keys) for x in shuffled):
-        keys |= _leading_keys(estimate, keys)
+    tables = {at: item for at, item in _items(estimate).items() if _is_summary_table(item, data)}
+    others = [_items(other) for other in shuffled] if tables else []
+    for at, table in tables.items():
+        if any(_moved(table, other[at], keys) for other in others if at in other):
+            keys |= _leading_keys(table, keys)
     values, labels = take_apart(estimate, keys)
     return Layout(values.shape, labels, keys)
+
+
+def _items(result: object, at: Label = ()) -> dict[Label, Any]:
+    """What a result holds, by its place in any dicts and tuples around it."""
+    if not isinstance(result, Mapping | list | tuple):
+        return {at: result}
+    inner = result.items() if isinstance(result, Mapping) else enumerate(result)
+    return {k: v for key, item in inner for k, v in _items(item, (*at, key)).items()}
 
 
 def label_text(label: Label) -> str:

@@ -230,3 +230,17 @@ def test_clusters_are_found_under_another_name_or_type(change):
 def test_labels_that_vary_with_the_data_get_advice():
     with pytest.raises(InputError, match="return an array"):
         run(FRAME.y, lambda s: s.nlargest(10))
+
+
+def test_a_table_inside_a_dict_is_matched_by_label_too():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"k": np.tile([0, 1, 2, 3], 20)})
+    data["y"] = 10 * data.k + rng.normal(size=80)
+
+    def table(d):
+        return d[d.k > 0].groupby("k", sort=False, as_index=False).y.mean()
+
+    alone = bootstrap(data, table, resamples=60, rng=1)
+    inside = bootstrap(data, lambda d: {"means": table(d)}, resamples=60, rng=1)
+    assert np.ravel(inside.se).tolist() == np.ravel(alone.se).tolist()
+    assert alone.se.max() < 1
