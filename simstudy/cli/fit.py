@@ -48,7 +48,7 @@ def fit(
 
     from simstudy.datafile import read_table
     from simstudy.robust import mm_regression
-    from simstudy.robust.formula import label_columns, parse, required_columns
+    from simstudy.robust.formula import converted_columns, label_columns, parse, required_columns
     from simstudy.robust.summary import COLUMNS
 
     check_plot(plot)
@@ -57,7 +57,7 @@ def fit(
         file, required_columns(parsed), sheet=sheet, separator=separator, decimal=decimal, na=na
     )
     columns = required_columns(parsed, table.header)
-    frame = table.frame(columns, label_columns(parsed, columns))
+    frame = table.frame(columns, label_columns(parsed, columns), converted_columns(parsed))
     rng = np.random.default_rng(seed)
     found = mm_regression(
         formula, frame, breakdown=breakdown, efficiency=efficiency, starts=starts, rng=rng

@@ -242,7 +242,9 @@ class Table:
         usual, workbook = _USUAL_DECIMAL.get(self.separator), self.padded is not None
         return numeric.find_decimal_mark(cells, rows, usual, self._marks_at_the_top, workbook)
 
-    def frame(self, names: Iterable[str], as_labels: Collection[str] = ()) -> pd.DataFrame:
+    def frame(
+        self, names: Iterable[str], as_labels: Collection[str] = (), as_texts: Collection[str] = ()
+    ) -> pd.DataFrame:
         """Give the named columns, each with its type, and all the rows.
 
         Parameters
@@ -251,6 +253,8 @@ class Table:
             The columns to read.
         as_labels : collection of str
             Those to read as factors even if they hold numbers.
+        as_texts : collection of str
+            Those whose quoted numbers stay texts, where they would become a factor.
 
         Returns
         -------
@@ -262,17 +266,17 @@ class Table:
         index = pd.Index(self.lines, name="line")
         if self.grid.row_names is not None:
             index = pd.Index(self.grid.row_names, name="row", dtype=object)
-        columns = {name: self._typed(name, name in as_labels) for name in names}
+        columns = {name: self._typed(name, name in as_labels, name in as_texts) for name in names}
         return pd.DataFrame(columns, index=pd.RangeIndex(len(index))).set_axis(index)
 
-    def _typed(self, name: str, as_label: bool) -> pd.Series:
+    def _typed(self, name: str, as_label: bool, as_text: bool) -> pd.Series:
         self._refuse_empty(name)
         if self.is_logical(name):
             return pd.Series(self.numbers(name)).astype("boolean")
         if self._is_quoted(name):
             labels = pd.Series(self.labels(name), dtype=object)
             # Labels such as "01" and "1.10" would lose their spelling as numbers.
-            if not all(map(_SHORTEST_NUMBER.fullmatch, labels.dropna().unique())):
+            if as_text or not all(map(_SHORTEST_NUMBER.fullmatch, labels.dropna().unique())):
                 return labels
             if not as_label:
                 self.notes.append(f"Read {name} as a factor, because its numbers are in quotes.")

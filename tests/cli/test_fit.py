@@ -1,3 +1,4 @@
+import csv
 import json
 
 import numpy as np
@@ -50,3 +51,11 @@ def test_a_removed_column_need_not_hold_numbers(project, frame):
     frame.assign(code=["7b", *map(str, range(39))]).to_csv("coded.csv", index=False)
     found = project("fit", "coded.csv", "y ~ . - code", "--method", "av")
     assert found == project("fit", "data.csv", "y ~ .", "--method", "av")
+
+
+def test_as_numeric_gives_the_values_of_quoted_numbers(project, frame):
+    quoted = frame[["y"]].assign(k=frame.k.astype(str))
+    quoted.to_csv("quoted.csv", index=False, quoting=csv.QUOTE_NONNUMERIC)
+    found = json.loads(project("fit", "quoted.csv", "y ~ as.numeric(k)", "--json"))
+    expected = mm_regression("y ~ k", frame, rng=0)
+    assert_allclose([row["estimate"] for row in found["coefficients"]], expected.coef)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from simstudy.robust.formula.evaluate import CONSTANTS, column_names
-from simstudy.robust.formula.functions import FACTOR_MAKERS
+from simstudy.robust.formula.functions import FACTOR_MAKERS, NUMBER_MAKERS
 from simstudy.robust.formula.syntax import Formula, Node
 from simstudy.robust.formula.terms import expand
 
@@ -54,6 +54,23 @@ def label_columns(formula: Formula, columns: Sequence[str]) -> set[str]:
     inside = [arg for maker in makers for arg in maker.args[:1] if arg.kind == "name"]
     as_values = Counter(nodes) - Counter(inside)
     return {name for name in columns if Node("name", name) not in as_values}
+
+
+def converted_columns(formula: Formula) -> set[str]:
+    """List the columns that are turned into numbers, as in ``as.numeric(x)``.
+
+    Parameters
+    ----------
+    formula : Formula
+        From `parse`.
+
+    Returns
+    -------
+    set of str
+    """
+    nodes = [node for side in formula for node in side.walk()]
+    calls = [node for node in nodes if node.kind == "call" and node.text in NUMBER_MAKERS]
+    return {arg.text for call in calls for arg in call.args if arg.kind == "name"}
 
 
 def _folded(name: str) -> str:

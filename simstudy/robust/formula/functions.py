@@ -219,6 +219,11 @@ FACTOR_MAKERS: dict[str, Callable[..., Value]] = {
     "ordered": _ordered,
     "as.ordered": _ordered,
 }
+NUMBER_MAKERS: dict[str, Callable[..., Value]] = {
+    "as.numeric": _as_numeric,
+    "as.double": _as_numeric,
+    "as.integer": lambda x: np.trunc(_as_numeric(x)),
+}
 STATEFUL: dict[str, Callable[..., Value]] = {
     **FACTOR_MAKERS,
     **{name: partial(_summary, function) for name, function in _SUMMARIES.items()},
@@ -229,15 +234,13 @@ STATEFUL: dict[str, Callable[..., Value]] = {
 }
 FUNCTIONS: dict[str, Callable[..., Value]] = {
     **STATEFUL,
+    **NUMBER_MAKERS,
     **{name: partial(_elementwise, function) for name, function in _UFUNCS.items()},
     "(": lambda x: x,
     "I": lambda x: x,
     "c": lambda *items: list(items),
     "offset": lambda x: numbers(x),
     "relevel": _relevel,
-    "as.numeric": _as_numeric,
-    "as.double": _as_numeric,
-    "as.integer": lambda x: np.trunc(_as_numeric(x)),
     "is.na": lambda x: Logical(gaps(x).astype(float)),
     "log": _log,
     "round": _round,
