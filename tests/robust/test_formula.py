@@ -214,3 +214,19 @@ def test_required_columns():
     formula = parse("log(n.prod) ~ C(class, contr.sum) + poly(`a b`, 2, raw = T)")
     assert required_columns(formula) == ["n.prod", "class", "a b"]
     assert required_columns(parse("Y ~ b:."), ["", "a", "y", "b"]) == ["a", "Y", "b"]
+
+
+def columns(right, data):
+    return build(parse(f"y ~ {right}"), data).x
+
+
+@pytest.mark.parametrize(
+    ("options", "same"),
+    [
+        ("knots = c(6, 3)", "knots = c(3, 6)"),
+        ("knots = 5", "knots = c(5)"),
+        ("Boundary.knots = c(0, 10)", "lower_bound = 0, upper_bound = 10"),
+    ],
+)
+def test_knots_are_given_as_in_r(frame, options, same):
+    assert_allclose(columns(f"bs(x, {options})", frame), columns(f"bs(x, {same})", frame))

@@ -184,6 +184,10 @@ def _basis(name: str, x: Value, /, *args: Value, state: State, **options: Value)
     """Formulaic's polynomials and splines, on the rows that have a value."""
     present = ~gaps(x)
     plain = {key: _plain(option) for key, option in options.items()}
+    if "knots" in plain:  # formulaic's B-splines are wrong if the knots are out of order
+        plain["knots"] = sorted(np.atleast_1d(plain["knots"]).tolist())
+    if "Boundary_knots" in plain:
+        plain["lower_bound"], plain["upper_bound"] = sorted(plain.pop("Boundary_knots"))
     if "intercept" in plain:
         plain["include_intercept"] = plain.pop("intercept")
     found = TRANSFORMS[name](numbers(x)[present], *map(_plain, args), _state=state, **plain)
