@@ -105,6 +105,7 @@ def test_similar_names_keep_their_own_means(frame):
         ("y ~ log(slip)", r"C\(slip\)"),
         ("y ~ digits", r"as.numeric\(digits\), or C\(digits\)"),
         ("y ~ day", "convert it to numbers"),
+        ("y ~ I(0 < x < 1)", "join them with &"),
         ("y ~ one", "only the level"),
     ],
 )

@@ -143,6 +143,8 @@ def _evaluate(node: Node, frame: pd.DataFrame, memory: Memory) -> Value:
         return _call(node, frame, memory)
     if node.text in ("=", ","):
         raise InputError(f"{node} cannot be used; to compare, write ==")
+    if _compares(node) and _compares(node.args[0]):
+        raise InputError(f"{node} chains comparisons; join them with &, as in I(0 < x & x < 1)")
     operands = [_evaluate(arg, frame, memory) for arg in node.args]
     try:
         if len(operands) == 1:
@@ -150,6 +152,10 @@ def _evaluate(node: Node, frame: pd.DataFrame, memory: Memory) -> Value:
         return operators.binary(node.text, *operands)
     except ValueError as error:
         raise _failure(node, error, frame) from None
+
+
+def _compares(node: Node) -> bool:
+    return node.kind == "operator" and node.text in operators.COMPARISONS
 
 
 def _call(node: Node, frame: pd.DataFrame, memory: Memory) -> Value:

@@ -25,7 +25,7 @@ ARITHMETIC: dict[str, np.ufunc] = {
     "%%": np.mod,
     "%/%": np.floor_divide,
 }
-_COMPARISONS: dict[str, np.ufunc] = {
+COMPARISONS: dict[str, np.ufunc] = {
     "<": np.less,
     ">": np.greater,
     "<=": np.less_equal,
@@ -57,8 +57,8 @@ def binary(symbol: str, left: Value, right: Value) -> Value:
     if symbol in ARITHMETIC:
         return np.asarray(ARITHMETIC[symbol](x, y))
     missing = np.isnan(x) | np.isnan(y)
-    if symbol in _COMPARISONS:
-        return Logical(np.where(missing, np.nan, _COMPARISONS[symbol](x, y)))
+    if symbol in COMPARISONS:
+        return Logical(np.where(missing, np.nan, COMPARISONS[symbol](x, y)))
     if symbol == "&":
         return Logical(np.select([(x == 0) | (y == 0), missing], [0, np.nan], 1))
     if symbol == "|":
