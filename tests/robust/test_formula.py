@@ -106,6 +106,9 @@ def test_similar_names_keep_their_own_means(frame):
         ("y ~ digits", r"as.numeric\(digits\), or C\(digits\)"),
         ("y ~ day", "convert it to numbers"),
         ("y ~ I(0 < x < 1)", "join them with &"),
+        ("y ~ ifelse(TRUE, 'a', 'b')", "must be one column"),
+        ("y ~ ifelse(s, 'a', 1)", "mixes text and numbers"),
+        ("y ~ ifelse(s, 'a', factor(g))", "as.character"),
         ("y ~ one", "only the level"),
     ],
 )
@@ -231,3 +234,16 @@ def columns(right, data):
 )
 def test_knots_are_given_as_in_r(frame, options, same):
     assert_allclose(columns(f"bs(x, {options})", frame), columns(f"bs(x, {same})", frame))
+
+
+@pytest.mark.parametrize(
+    ("right", "same"),
+    [
+        ("ifelse(k > 2, 'c', ifelse(k > 1, 'b', 'a'))", "factor(k)"),
+        ("ifelse(g == 'c', NA, g)", "factor(g, levels = c('a', 'b'))"),
+        ("as.numeric(ifelse(s, '10', '50'))", "ifelse(s, 10, 50)"),
+        ("as.numeric(as.character(factor(k)))", "k"),
+    ],
+)
+def test_a_formula_computes_with_text(frame, right, same):
+    assert_allclose(columns(right, frame), columns(same, frame))

@@ -116,11 +116,36 @@ def _round(x: Value, digits: Value | None = None) -> Floats:
 
 def _ifelse(test: Value, yes: Value, no: Value) -> Value:
     chosen = numbers(test)
-    if isinstance(yes, str) and isinstance(no, str):
-        codes = np.where(np.isnan(chosen), -1, chosen != 0)
-        return with_levels(Factor(codes, (no, yes)), collated({no, yes}))
+    if isinstance(yes, str | Factor) or isinstance(no, str | Factor):
+        return _chosen_text(chosen, _text_branch(yes), _text_branch(no))
     values = np.select([np.isnan(chosen), chosen != 0], [np.nan, numbers(yes)], numbers(no))
     return Logical(values) if isinstance(yes, Logical) and isinstance(no, Logical) else values
+
+
+def _text_branch(value: Value) -> Factor:
+    """One side of an ``ifelse`` that gives text. A constant has one code for all the rows."""
+    if isinstance(value, str):
+        return Factor(np.array(0), (value,))
+    if not isinstance(value, Factor):
+        if not gaps(value).all():
+            raise InputError("it mixes text and numbers; put both in quotes, or neither")
+        return Factor(np.array(-1), ())
+    if not value.is_text:  # R would take the numbers of its levels
+        raise InputError("it cannot choose from a factor; write as.character(g) for its labels")
+    return value
+
+
+def _chosen_text(chosen: Floats, yes: Factor, no: Factor) -> Factor:
+    if chosen.ndim != 1:
+        raise InputError("its test must be one column")
+    levels = collated({*yes.levels, *no.levels})
+    codes = np.where(chosen != 0, with_levels(yes, levels).codes, with_levels(no, levels).codes)
+    return Factor(np.where(np.isnan(chosen), -1, codes), levels, is_text=True)
+
+
+def _as_character(x: Value) -> Factor:
+    factor = as_factor(x)
+    return with_levels(Factor(factor.codes, factor.levels, is_text=True), collated(factor.levels))
 
 
 def _elementwise(function: np.ufunc, /, *args: Value) -> Value:
@@ -245,6 +270,7 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "c": lambda *items: list(items),
     "offset": lambda x: numbers(x),
     "relevel": _relevel,
+    "as.character": _as_character,
     "is.na": lambda x: Logical(gaps(x).astype(float)),
     "log": _log,
     "round": _round,
@@ -258,7 +284,6 @@ _INSTEAD = {
     "cbind": "A fit has one response, and its predictors are joined by +",
     "interaction": "Write a:b, or a*b",
     "ns": "cr(x, df = 4, constraints = 'center') is a natural spline with other knots",
-    "as.character": "Write factor(x) for a factor",
 }
 
 
