@@ -109,6 +109,13 @@ def test_similar_names_keep_their_own_means(frame):
         ("y ~ ifelse(TRUE, 'a', 'b')", "must be one column"),
         ("y ~ ifelse(s, 'a', 1)", "mixes text and numbers"),
         ("y ~ ifelse(s, 'a', factor(g))", "as.character"),
+        ("y ~ I(x // 2)", "%/%"),
+        ("y ~ I(s && s)", "one &"),
+        ("y ~ I(s || s)", r"one \|"),
+        ("y ~ I(~s)", "write !"),
+        ("y ~ I(g in ['a'])", "%in%"),
+        ("y ~ I(x * !s)", "needs parentheses"),
+        ("y ~ log(numbered)", r"as.numeric\(as.character\(numbered"),
         ("y ~ one", "only the level"),
     ],
 )
@@ -120,6 +127,7 @@ def test_a_refusal_gives_the_spelling_that_works(frame, formula, message):
         digits=digits,
         day=pd.date_range("2020", periods=60),
         one="a",
+        numbered=frame.k.astype("category"),
     )
     with pytest.raises(InputError, match=message):
         fit(formula, data)

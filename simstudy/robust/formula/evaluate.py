@@ -188,7 +188,13 @@ def _failure(node: Node, error: Exception, frame: pd.DataFrame) -> InputError:
     if node.text not in (*functions.FACTOR_MAKERS, "relevel"):
         for arg in node.args:  # a slip in a column of numbers is the likeliest cause
             if arg.kind == "name" and arg.text in frame:
-                check_text(arg.text, read_column(frame, arg.text), frame)
+                column = read_column(frame, arg.text)
+                check_text(arg.text, column, frame)
+                if isinstance(column, Factor) and all(map(reads_as_number, column.levels)):
+                    return InputError(
+                        f"{node} cannot be used: {error}. {arg} is a factor; for the numbers in "
+                        f"its labels, write as.numeric(as.character({arg}))"
+                    )
     return InputError(f"{node} cannot be used: {error}")
 
 

@@ -42,6 +42,7 @@ _OPERATORS = {
     for precedence, symbols in enumerate(_PRECEDENCE)
     for symbol in symbols.split()
 }
+_TIGHTER_THAN_NOT = " ".join(_PRECEDENCE[_PRECEDENCE.index("u!") + 1 :]).split()
 _RESOLVER = SimpleNamespace(resolve=lambda token: [(token, [_OPERATORS[token.token]])])
 _BRACKETS = {"(": ("(", ")"), "[": ("c", "]"), "{": ("I", "}")}  # the function, and its end
 _LOGICAL = {"TRUE": "TRUE", "True": "TRUE", "FALSE": "FALSE", "False": "FALSE"}
@@ -49,6 +50,11 @@ _METHODS = ("mean", "median", "min", "max", "sum", "std", "var")
 _ADVICE = {
     "$": "name the column alone, as x and not d$x",
     "%": "the remainder is %%",
+    "/": "whole division is %/%",
+    "&": "write one & for and",
+    "|": "write one | for or",
+    "~": "write ! for not",
+    "in": "write g %in% c('a', 'b')",
     "and": "write & for and",
     "or": "write | for or",
     "not": "write ! for not",
@@ -175,6 +181,8 @@ def _tokens(text: str) -> list[Token]:
             if symbol not in _OPERATORS:
                 advice = _ADVICE.get(word, "a name that holds it needs backticks")
                 raise _unreadable(text, f"{word} is out of place; {advice}")
+            if symbol == "u!" and tokens and tokens[-1].token in _TIGHTER_THAN_NOT:
+                raise _unreadable(text, "this ! needs parentheses, as in x * (!a)")
             tokens.append(Token(symbol, kind="operator"))
         previous = kind
     if ends:
