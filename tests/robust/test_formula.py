@@ -255,3 +255,10 @@ def test_knots_are_given_as_in_r(frame, options, same):
 )
 def test_a_formula_computes_with_text(frame, right, same):
     assert_allclose(columns(right, frame), columns(same, frame))
+
+
+def test_new_rows_may_hold_the_intervals_of_cut(frame):
+    frame["band"] = pd.cut(frame.x, 3)
+    found = fit("y ~ band", frame)
+    assert_allclose(found.predict(frame.iloc[7]), found.fitted[7:8])
+    assert_allclose(found.predict({"band": [frame.band[7], None]}), [found.fitted[7], np.nan])

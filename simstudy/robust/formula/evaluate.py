@@ -11,7 +11,7 @@ from formulaic.transforms import contrasts
 from simstudy._util.arrays import Bools
 from simstudy.errors import InputError, suggest
 from simstudy.robust.formula import functions, operators
-from simstudy.robust.formula.frames import missing_cells, read_column
+from simstudy.robust.formula.frames import missing_cells, read_column, read_labels
 from simstudy.robust.formula.syntax import Node
 from simstudy.robust.formula.values import (
     Factor,
@@ -233,9 +233,12 @@ def _column(name: str, frame: pd.DataFrame, memory: Memory) -> Value:
         return CONSTANTS[name]
     if name not in frame:
         raise InputError(f"the data has no column {name!r}. {suggest(name, list(frame.columns))}")
-    value = read_column(frame, name)
     if memory.fitted:
-        return _as_fitted(name, value, memory.columns[name])
+        fitted = memory.columns[name]
+        is_categorical = isinstance(fitted, Factor) and not fitted.is_text
+        read = read_labels if is_categorical else read_column
+        return _as_fitted(name, read(frame, name), fitted)
+    value = read_column(frame, name)
     _check_not_empty(name, gaps(value))
     memory.columns[name] = take(value, np.zeros(len(frame), bool))
     return value

@@ -65,6 +65,13 @@ def missing_cells(frame: pd.DataFrame, name: str) -> Bools:
     return column.isna().to_numpy()
 
 
+def read_labels(frame: pd.DataFrame, name: str) -> Factor:
+    """One column as labels, whatever their type, such as the intervals of `pandas.cut`."""
+    names = [level_name(cell) for cell in _one(frame, name).to_numpy(object)]
+    codes, levels = pd.factorize(np.array(names, object))
+    return Factor(np.where(missing_cells(frame, name), -1, codes), tuple(levels))
+
+
 def read_column(frame: pd.DataFrame, name: str) -> Value:
     """One column as floats, whose powers cannot overflow, as logicals or as a factor."""
     column = _one(frame, name)
