@@ -116,6 +116,7 @@ def test_similar_names_keep_their_own_means(frame):
         ("y ~ I(g in ['a'])", "%in%"),
         ("y ~ I(x * !s)", "needs parentheses"),
         ("y ~ log(numbered)", r"as.numeric\(as.character\(numbered"),
+        ("y ~ bs(x, knots = 20)", "a knot is outside"),
         ("y ~ one", "only the level"),
     ],
 )
@@ -262,3 +263,10 @@ def test_new_rows_may_hold_the_intervals_of_cut(frame):
     found = fit("y ~ band", frame)
     assert_allclose(found.predict(frame.iloc[7]), found.fitted[7:8])
     assert_allclose(found.predict({"band": [frame.band[7], None]}), [found.fitted[7], np.nan])
+
+
+def test_a_spline_goes_beyond_its_data_only_if_asked(frame):
+    with pytest.raises(InputError, match="extrapolation = 'extend'"):
+        fit("y ~ bs(x, df = 4)", frame).predict({"x": [12]})
+    found = fit("y ~ bs(x, df = 4, extrapolation = 'extend')", frame)
+    assert np.isfinite(found.predict({"x": [12]})).all()

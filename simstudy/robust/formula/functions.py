@@ -215,11 +215,29 @@ def _basis(name: str, x: Value, /, *args: Value, state: State, **options: Value)
         plain["lower_bound"], plain["upper_bound"] = sorted(plain.pop("Boundary_knots"))
     if "intercept" in plain:
         plain["include_intercept"] = plain.pop("intercept")
+    if name == "bs":
+        _check_spline_range(numbers(x)[present], plain, state)
     found = TRANSFORMS[name](numbers(x)[present], *map(_plain, args), _state=state, **plain)
     columns = np.column_stack(list(found.values())) if isinstance(found, dict) else np.array(found)
     basis = np.full((len(present), columns.shape[1]), np.nan)
     basis[present] = columns
     return basis
+
+
+def _check_spline_range(values: Floats, options: dict[str, Any], state: State) -> None:
+    """B-splines are defined between two bounds, which are those of the fitted data by default."""
+    if not len(values):
+        return
+    lower = state.get("lower_bound", options.get("lower_bound", values.min()))
+    upper = state.get("upper_bound", options.get("upper_bound", values.max()))
+    span = f"the spline's range, {lower:g} to {upper:g}"
+    if not all(lower <= knot <= upper for knot in options.get("knots", ())):
+        raise InputError(f"a knot is outside {span}")
+    if "extrapolation" not in options and (values.min() < lower or values.max() > upper):
+        raise InputError(
+            f"a value is outside {span}. To go beyond it as R does, "
+            "fit with bs(..., extrapolation = 'extend')"
+        )
 
 
 _UFUNCS: dict[str, np.ufunc] = {
