@@ -9,12 +9,12 @@ import pandas as pd
 from pyarrow import ArrowException
 
 from simstudy._util.arrays import Bools
+from simstudy._util.collation import collated
 from simstudy.errors import InputError
 from simstudy.robust.formula.values import (
     Factor,
     Logical,
     Value,
-    collated,
     level_name,
     with_levels,
 )

@@ -15,6 +15,7 @@ from formulaic.transforms import TRANSFORMS
 from formulaic.transforms.contrasts import Contrasts, PolyContrasts
 
 from simstudy._util.arrays import Floats
+from simstudy._util.collation import collated
 from simstudy.errors import InputError
 from simstudy.robust.design import MAX_COEFFICIENTS
 from simstudy.robust.formula.operators import constants
@@ -23,7 +24,6 @@ from simstudy.robust.formula.values import (
     Logical,
     Value,
     as_factor,
-    collated,
     gaps,
     level_name,
     numbers,

@@ -1,7 +1,6 @@
 """The values in a formula: numbers, logicals and factors, any of which may have gaps."""
 
-import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,9 +8,6 @@ from formulaic.transforms.contrasts import Contrasts
 
 from simstudy._util.arrays import Bools, Floats, Ints
 from simstudy.errors import InputError
-
-_MARKS = "\t _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"  # in the order of Unicode's default collation
-_LETTERS = str.maketrans({"ø": "o\u0338", "ł": "l\u0338", "đ": "d\u0338", "æ": "ae", "œ": "oe"})
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,23 +54,6 @@ def level_name(value: object) -> str:
     if isinstance(value, float):
         return str(int(value)) if value.is_integer() and abs(value) < 2**53 else f"{value:.15g}"
     return str(value)
-
-
-def collated(texts: Iterable[str]) -> tuple[str, ...]:
-    """Sort as R does in an English locale: by letter, then by accent, then lower case first."""
-
-    def key(text: str) -> tuple[list[int], str, str]:
-        folded = unicodedata.normalize("NFKD", text.casefold()).translate(_LETTERS)
-        letters = [_rank(c) for c in folded if not unicodedata.combining(c)]
-        return letters, folded, text.swapcase()
-
-    return tuple(sorted(texts, key=key))
-
-
-def _rank(character: str) -> int:
-    if character in _MARKS:
-        return _MARKS.index(character)
-    return ord(character) + 1000 if character.isalnum() else len(_MARKS)
 
 
 def as_factor(value: Value) -> Factor:
