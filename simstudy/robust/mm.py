@@ -21,8 +21,9 @@ MAX_STARTS = 1_000_000
 
 def mm_regression(
     x: Any,
-    y: Any,
+    y: Any = None,
     *,
+    data: Any = None,
     intercept: bool = True,
     breakdown: float = 0.5,
     efficiency: float = 0.95,
@@ -33,9 +34,9 @@ def mm_regression(
 ) -> MMFit:
     """Regress `y` on an intercept and the columns of `x`, with Tukey's bisquare.
 
-    Or give a formula and a DataFrame: `mm_regression("y ~ x + C(group)", frame)`. The defaults are
-    those of R's `lmrob`. `starts` is the number of random elemental fits that the S search begins
-    from, and `names` labels the columns of `x`.
+    Or give a formula and a DataFrame: `mm_regression("y ~ x + C(group)", data=frame)`. The
+    defaults are those of R's `lmrob`. `starts` is the number of random elemental fits that the S
+    search begins from, and `names` labels the columns of `x`.
     """
     if scale_divisor not in ("n-p", "n"):
         raise OptionError("scale_divisor", f"must be 'n-p' or 'n', not {scale_divisor!r}")
@@ -46,6 +47,8 @@ def mm_regression(
     c0, c1 = breakdown_constant(breakdown), efficiency_constant(efficiency)
     if c1 < c0:
         raise OptionError("efficiency", "is below that of the S estimate: raise it or `breakdown`")
+    if (y is None) == (data is None) or (data is not None and not isinstance(x, str)):
+        raise InputError("give a formula and its data, or the arrays x and y")
     if isinstance(x, str):
         from simstudy.robust.formula_fit import fit_formula  # arrays need no pandas
 
@@ -59,7 +62,7 @@ def mm_regression(
             starts=starts,
             rng=rng,
         )
-        return fit_formula(x, y, intercept, fit_arrays)
+        return fit_formula(x, data if y is None else y, intercept, fit_arrays)
     model = Model(intercept, labelled=names is not None or hasattr(x, "columns"))
     x, y, labels = _arrays(x, y, names, model.intercept)
     design = prepare(x, y, model.intercept, labels)

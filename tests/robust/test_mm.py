@@ -155,3 +155,11 @@ def test_standard_error_is_never_zero(seed):
 def test_bad_data_is_named(x, y, message):
     with pytest.raises(InputError, match=message):
         mm_regression(x, y)
+
+
+def test_a_formulas_data_may_be_given_by_keyword():
+    data = {"x": [1.0, 2, 3, 4, 5, 7], "y": [1.0, 3, 2, 5, 4, 8]}
+    by_keyword = mm_regression("y ~ x", data=data, rng=0)
+    assert by_keyword.coef.tolist() == mm_regression("y ~ x", data, rng=0).coef.tolist()
+    with pytest.raises(InputError, match="give a formula and its data"):
+        mm_regression("y ~ x")
