@@ -57,6 +57,7 @@ def fit(
         file, required_columns(parsed), sheet=sheet, separator=separator, decimal=decimal, na=na
     )
     columns = required_columns(parsed, table.header)
+    table.check_distinct(columns)
     frame = table.frame(columns, label_columns(parsed, columns), converted_columns(parsed))
     rng = np.random.default_rng(seed)
     found = mm_regression(

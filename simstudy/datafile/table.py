@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from simstudy._util.arrays import Floats, Ints
+from simstudy._util.collation import collated
 from simstudy.datafile import numeric
 from simstudy.datafile.cells import (
     LOGICAL,
@@ -141,6 +142,16 @@ class Table:
         present = column[~numeric.is_gap(column)]
         return len(present) > 0 and all(cell in LOGICAL for cell in present)
 
+    def check_distinct(self, names: Iterable[str]) -> None:
+        """Refuse two spellings, such as `y` and `Y`, that both match one column."""
+        spelt: dict[int, str] = {}
+        for name in filter(self.has, names):
+            first = spelt.setdefault(self._position(name), name)
+            if first != name:
+                raise InputError(
+                    f"{first} and {name} are one column of {self.name}; spell them alike"
+                )
+
     def texts(self, name: str) -> list[str]:
         """A column's cells as they stand in the file."""
         self._refuse_spreadsheet_errors(name)
@@ -157,10 +168,13 @@ class Table:
             return labels
         seen: dict[str, str] = {}
         for cell in dict.fromkeys(labels[~gaps]):
-            first = seen.setdefault(folded(cell), cell)
-            if first != cell:
+            first = seen.setdefault(
+                folded(unicodedata.normalize("NFKC", cell)).rstrip(".") or cell, cell
+            )
+            # Compatibility forms also join x² with x2, which may well be two groups.
+            if first != cell and not any(c.isdigit() and not c.isdecimal() for c in first + cell):
                 problem = (
-                    f"{cell!r} and {first!r} differ only in case or spacing; "
+                    f"{cell!r} and {first!r} differ only in case or spacing, or by a full stop; "
                     "spell them alike, or rename one if they are two groups"
                 )
                 raise self.error(cells.index(cell), name, problem)
@@ -275,9 +289,12 @@ class Table:
             return pd.Series(self.numbers(name)).astype("boolean")
         if self._is_quoted(name):
             labels = pd.Series(self.labels(name), dtype=object)
-            # Labels such as "01" and "1.10" would lose their spelling as numbers.
-            if as_text or not all(map(_SHORTEST_NUMBER.fullmatch, labels.dropna().unique())):
+            levels = labels.dropna().unique()
+            if as_text or not any(map(NUMBERLIKE.fullmatch, levels)):
                 return labels
+            # The quotes settle that these are levels. As numbers, "01" would lose its spelling.
+            if not all(map(_SHORTEST_NUMBER.fullmatch, levels)):
+                return pd.Series(pd.Categorical(labels, collated(levels)))
             if not as_label:
                 self.notes.append(f"Read {name} as a factor, because its numbers are in quotes.")
             return _numbered_factor(labels.astype(float))
@@ -285,7 +302,10 @@ class Table:
             return pd.Series(self.labels(name), dtype=object)
         advice = "; write NA if the value is missing"
         if as_label:
-            return _numbered_factor(pd.Series(self._numbers(name, advice)))
+            numbers = pd.Series(self._numbers(name, advice))
+            texts = pd.Series(self.texts(name), dtype=object).where(numbers.notna(), None)
+            # Labels such as 1.1 and 1.10, or long ids, may be one number and two groups.
+            return texts if texts.nunique() > numbers.nunique() else _numbered_factor(numbers)
         term = name if name.isidentifier() else f"`{name}`"
         advice += f", or C({term}) in the formula if the column holds labels"
         return pd.Series(self._numbers(name, advice))

@@ -59,3 +59,22 @@ def test_as_numeric_gives_the_values_of_quoted_numbers(project, frame):
     found = json.loads(project("fit", "quoted.csv", "y ~ as.numeric(k)", "--json"))
     expected = mm_regression("y ~ k", frame, rng=0)
     assert_allclose([row["estimate"] for row in found["coefficients"]], expected.coef)
+
+
+def test_labels_that_look_like_numbers_or_like_each_other(project):
+    def write(labels, quote=""):
+        rows = [f"{quote}{labels[i % 3]}{quote},{i % 3 + i * i % 7 / 9}" for i in range(15)]
+        project.write("g.csv", "\n".join(["g,y", *rows]))
+
+    def names(formula):
+        found = json.loads(project("fit", "g.csv", formula, "--json", "--method", "av"))
+        return [row["name"] for row in found["coefficients"]][1:]
+
+    write(["6", "4", "rotary"], quote='"')
+    assert names("y ~ g") == ["g[T.6]", "g[T.rotary]"]
+    write(["1.1", "1.10", "1.2"])
+    assert names("y ~ factor(g)") == ["factor(g)[T.1.10]", "factor(g)[T.1.2]"]
+    assert "Y and y are one column" in project("fit", "g.csv", "Y ~ y", status=2)
+    for slip in ("north.", "\uff4eorth"):
+        write(["north", slip, "south"])
+        assert "spell them alike" in project("fit", "g.csv", "y ~ g", status=2)
