@@ -41,7 +41,9 @@ def plot_fit(rows: FittedRows, histograms: Sequence[Histogram], row_word: str) -
     )
     low = rows.weights[shown] < LOW_WEIGHT
     labels = np.asarray(rows.labels)
-    places = labels if labels.dtype.kind in "iu" else np.arange(len(labels))
+    numbered = all(str(label).isdecimal() for label in labels[shown])  # R's row names are texts
+    places = np.arange(1, len(labels) + 1)
+    places[shown] = labels[shown].astype(np.int64) if numbered else places[shown]
     with plotting.style():
         figure: Any = plotting.Plot(figsize=(7.5, 3.2 + 1.8 * down), layout="constrained")
         top, *rest = np.ravel(
