@@ -11,10 +11,11 @@ from simstudy.errors import InputError, suggest
 from simstudy.store.rows import Details, Rows
 from simstudy.study.plan.plan import Plan, Scenario
 from simstudy.study.plan.record import shown_levels
-from simstudy.study.worker.collect import Collector, truth_of
+from simstudy.study.worker.collect import Collector
 from simstudy.study.worker.loading import fresh_imports
 from simstudy.study.worker.process import load_objects
 from simstudy.study.worker.replicate import bind, clone
+from simstudy.study.worker.returned import truth_of
 
 
 def find_scenario(plan: Plan, text: str) -> Scenario:

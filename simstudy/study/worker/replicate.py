@@ -18,13 +18,11 @@ from simstudy.errors import OptionError
 from simstudy.store.rows import Details
 from simstudy.study.worker.collect import (
     Collector,
-    ContractError,
-    Truth,
     describe_error,
     shortened,
-    truth_of,
 )
 from simstudy.study.worker.loading import users_traceback
+from simstudy.study.worker.returned import ContractError, Truth, truth_of
 from simstudy.study.worker.streams import Stream, seed_globals
 from simstudy.study.worker.tasks import GENERATOR, Call, Fault, Outcome, Ref, Segment, Setup
 
