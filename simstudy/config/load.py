@@ -108,7 +108,7 @@ def validate(content: Any, origin: Origin, settings: Sequence[tuple[str, str]]) 
 
 def _check_layout(config: Config, origin: Origin) -> None:
     layout = config.report
-    names = [*config.factors, "estimand", "method"]
+    names = [*config.factor_names, "estimand", "method"]
     placed: list[str] = []
     for side in ("rows", "columns"):
         for name in getattr(layout, side) or ():
@@ -119,8 +119,8 @@ def _check_layout(config: Config, origin: Origin) -> None:
             if name in placed:
                 raise origin.error(("report", side), f"{name} is in the table twice")
             placed.append(name)
-    if layout.x is not None and layout.x not in config.factors:
-        problem = f"there is no factor {layout.x!r}. {suggest(layout.x, config.factors)}"
+    if layout.x is not None and layout.x not in config.factor_names:
+        problem = f"there is no factor {layout.x!r}. {suggest(layout.x, config.factor_names)}"
         raise origin.error(("report", "x"), problem)
     methods, reference = config.methods, layout.reference
     if reference and not any(reference == m or reference.startswith(f"{m}-") for m in methods):

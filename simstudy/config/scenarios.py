@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from simstudy.config.load import Origin
+from simstudy.config.ranges import is_range, levels_of_range
 from simstudy.config.schema import Config, Selector
 from simstudy.config.yamlfile import Place
-from simstudy.errors import suggest
+from simstudy.errors import InputError, suggest
 from simstudy.measures.registry import MEASURES
 from simstudy.store.manifest import Level
 from simstudy.store.rows import COLUMNS
@@ -26,8 +27,8 @@ _COUNTS = (
     "missing_se",
     "missing_p_value",
 )
-_RESULT_COLUMNS = {*COLUMNS, *_COUNTS, *MEASURES, *(f"{name}_mcse" for name in MEASURES)}
-_RESULT_COLUMNS |= {"coverage_lower", "coverage_upper", "reference", "milliseconds"}
+RESULT_COLUMNS = {*COLUMNS, *_COUNTS, *MEASURES, *(f"{name}_mcse" for name in MEASURES)}
+RESULT_COLUMNS |= {"coverage_lower", "coverage_upper", "reference", "milliseconds"}
 
 Factors = dict[str, dict[Level, Any]]  # each factor's values, by label
 Levels = dict[str, Level]  # a scenario: each factor's label
@@ -46,12 +47,18 @@ def label_of(value: Any) -> Level:
 
 
 def design(config: Config, origin: Origin) -> tuple[Factors, list[Levels]]:
-    factors = {name: _levels(name, given, origin) for name, given in config.factors.items()}
-    count = math.prod(map(len, factors.values())) + len(config.extra)
+    crossed = {name: _levels(name, given, origin) for name, given in config.factors.items()}
+    factors, together = _together(config, origin)
+    factors |= crossed
+    count = len(together) * math.prod(map(len, crossed.values())) + len(config.extra)
     if count > MAX_SCENARIOS:
         problem = f"the grid has {count:,} scenarios, and the limit is {MAX_SCENARIOS:,}"
         raise origin.error(("factors",), problem)
-    grid = [dict(zip(factors, labels, strict=True)) for labels in product(*factors.values())]
+    grid = [
+        levels | dict(zip(crossed, labels, strict=True))
+        for levels in together
+        for labels in product(*crossed.values())
+    ]
     extra = [_extra(one, factors, ("extra", i), origin) for i, one in enumerate(config.extra)]
     for index, selector in enumerate(config.exclude):
         chosen = selection(selector, factors, ("exclude", index), origin)
@@ -60,8 +67,39 @@ def design(config: Config, origin: Origin) -> tuple[Factors, list[Levels]]:
     if not unique:
         raise origin.error(("exclude",), "every scenario is excluded")
     ranks = [{label: i for i, label in enumerate(levels)} for levels in factors.values()]
-    order = sorted(unique, key=lambda labels: [r[x] for r, x in zip(ranks, labels, strict=True)])
+    listed = {tuple(levels.values()): rank for rank, levels in enumerate(together)}
+    width = len(together[0])
+
+    def rank(labels: tuple[Level, ...]) -> list[int]:
+        own = [ranking[label] for ranking, label in zip(ranks, labels, strict=True)]
+        return [listed.get(labels[:width], len(listed)), *own]
+
+    order = sorted(unique, key=rank)
     return factors, [unique[labels] for labels in order]
+
+
+def _together(config: Config, origin: Origin) -> tuple[Factors, list[Levels]]:
+    """The factors under `scenarios`, and the combinations of their levels."""
+    factors: Factors = {name: {} for name in config.scenarios[0]} if config.scenarios else {}
+    for name in factors:
+        _check_name(name, ("scenarios", 0, name), origin)
+        if name in config.factors:
+            raise origin.error(("factors", name), "it is under `scenarios` too; remove one of them")
+    combinations: dict[tuple[Level, ...], Levels] = {}
+    for index, scenario in enumerate(config.scenarios or [{}]):
+        place = ("scenarios", index)
+        for name in sorted(scenario.keys() ^ factors.keys()):
+            raise origin.error(place, f"every scenario needs the same factors; see `{name}`")
+        levels = {}
+        for name, known in factors.items():
+            value = scenario[name]
+            known.setdefault(
+                label := label_of(value), value.item() if isinstance(value, np.generic) else value
+            )
+            levels[name] = label
+        if combinations.setdefault(tuple(levels.values()), levels) is not levels:
+            raise origin.error(place, "this scenario is given twice")
+    return factors, list(combinations.values())
 
 
 def selection(
@@ -82,12 +120,21 @@ def matches(levels: Levels, chosen: Mapping[str, list[Level]]) -> bool:
     return all(levels[name] in labels for name, labels in chosen.items())
 
 
-def _levels(name: str, given: Any, origin: Origin) -> dict[Level, Any]:
-    place = ("factors", name)
-    if name in _RESULT_COLUMNS:
+def _check_name(name: str, place: Place, origin: Origin) -> None:
+    if name in RESULT_COLUMNS:
         raise origin.error(place, f"`{name}` is a column of the results; rename the factor")
     if name in ("rng", "design_rng"):
         raise origin.error(place, f"`{name}` is the random stream; rename the factor")
+
+
+def _levels(name: str, given: Any, origin: Origin) -> dict[Level, Any]:
+    place = ("factors", name)
+    _check_name(name, place, origin)
+    if is_range(given):
+        try:
+            given = levels_of_range(given)
+        except InputError as error:
+            raise origin.error(place, str(error)) from None
     if isinstance(given, Mapping):
         pairs = list(given.items())
     elif isinstance(given, list | tuple | range) or np.ndim(getattr(given, "values", given)):

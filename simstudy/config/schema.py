@@ -53,6 +53,14 @@ class Method(Generator):
     """Run on just the scenarios with these factor levels."""
 
 
+class Helper(Section):
+    """A function that serves the generator and the methods. Every other key is an argument."""
+
+    model_config = ConfigDict(extra="allow")
+    use: Any
+    """`file.py:function` beside the config, or `package.module:function`."""
+
+
 def expand(value: Any) -> Any:
     return {"use": value} if isinstance(value, str) or callable(value) else value
 
@@ -78,7 +86,9 @@ class Config(Section):
     timeout: float | None = Field(None, gt=0)
     """Seconds after which one call of the generator or a method is stopped and fails."""
     factors: dict[str, Any] = {}
-    """Each factor's levels: a list, or a mapping from labels to values."""
+    """Each factor's levels: a list, a mapping from labels to values, or a range."""
+    scenarios: Annotated[list[Selector], Field(min_length=1)] | None = None
+    """Levels that go together. They are crossed with `factors`."""
     exclude: list[Selector] = []
     """Scenarios to leave out, by some of their levels."""
     extra: list[Selector] = []
@@ -89,17 +99,26 @@ class Config(Section):
         Field(min_length=1),
         BeforeValidator(_text_keys),
     ]
+    setup: Annotated[Helper | None, BeforeValidator(expand)] = None
+    """Computed once for a scenario, and given to each parameter called `setup`."""
+    score: Annotated[Helper | None, BeforeValidator(expand)] = None
+    """A function of a method's result and the truth, which returns a dict of metrics."""
     inputs: Annotated[list[str], OneOrMore] | None = None
     """Files, folders or patterns beside the config that every result depends on."""
     estimands: Annotated[list[str], OneOrMore] | None = None
     """The estimands to report. Default: all."""
     report: Layout = Layout()
 
+    @property
+    def factor_names(self) -> list[str]:
+        """Those under `scenarios`, and then those under `factors`."""
+        return [*(self.scenarios[0] if self.scenarios else ()), *self.factors]
+
 
 def json_schema() -> dict[str, Any]:
     """The config's schema, with the shorthands that validation expands."""
     schema = Config.model_json_schema()
-    for name in ("Generator", "Method"):
+    for name in ("Generator", "Method", "Helper"):
         schema["$defs"][name]["properties"]["use"]["type"] = "string"
         schema["$defs"][name]["type"] = ["object", "string"]
     layout = schema["$defs"]["Layout"]["properties"]

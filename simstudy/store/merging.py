@@ -202,10 +202,10 @@ def _union(studies: Sequence[Study]) -> Study:
             joined.methods |= scenario.methods
         for name, levels in study.factors.items():
             union.factors[name] = list(dict.fromkeys([*union.factors[name], *levels]))
-            ours, theirs = union.config["factors"][name], study.config["factors"][name]
-            if isinstance(ours, dict) and isinstance(theirs, dict):
+            ours, theirs = union.config["factors"].get(name), study.config["factors"].get(name)
+            if isinstance(ours, dict) and isinstance(theirs, dict) and "from" not in ours:
                 ours |= theirs
-            elif ours != theirs:
+            elif ours is not None and ours != theirs:
                 union.config["factors"][name] = union.factors[name]
         for method, spec in study.config["methods"].items():
             union.config["methods"].setdefault(method, spec)
