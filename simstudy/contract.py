@@ -9,26 +9,53 @@ from numpy.typing import ArrayLike
 
 @dataclass(slots=True)
 class Sample:
-    """What a generator returns: one data set, and the true values that methods try to estimate.
+    """What a generator returns: one data set, and what is true of it.
 
-    `truth` is a number, whose estimand is called "theta", or a mapping from names to numbers.
-    Methods get `data` alone, each its own copy.
+    Parameters
+    ----------
+    data : object
+        All that the methods get. Each has its own copy.
+    truth : float, mapping or pandas.Series, optional
+        A number, whose estimand is called "theta"; a mapping from the estimands' names to
+        numbers; or a curve, as a Series indexed by a grid. A study of tests needs none. If the
+        config has a `score`, it may be any object.
+    metrics : mapping, optional
+        Named numbers about the data set, such as a parameter that was drawn at random. They are
+        stored with each method's rows.
     """
 
     data: Any
-    truth: float | Mapping[str, float]
+    truth: Any = None
+    _: KW_ONLY
+    metrics: Mapping[str, ArrayLike] | None = None
 
 
 @dataclass(slots=True)
 class Estimate:
     """What a method returns, alone or as the values of a dict of variants.
 
-    With several estimands every field is an array, and `names` matches them to the truth. With
-    `lower` or `upper` alone, the interval is one-sided. `note` is a caveat, or one for each
-    name: reports count the rows that have one.
+    Every field is optional, but there must be an estimate, an interval, a p-value or a metric.
+    With several estimands, each field is an array with a value for each.
+
+    Parameters
+    ----------
+    estimate, se : float or array, optional
+        The point estimate and its standard error.
+    lower, upper : float or array, optional
+        The ends of the interval. With one alone, the interval is one-sided.
+    p_value : float or array, optional
+        Of the method's test.
+    names : sequence of str, optional
+        The estimands, as the truth names them. A pandas Series brings its own, and an array for
+        a curve goes by the order of the grid.
+    note : str or sequence of str
+        A caveat, or one for each name. Reports count the rows that have one.
+    metrics : mapping, optional
+        Any named numbers, such as a count of iterations. Each becomes a measure. NaN means that
+        it is undefined in this replication.
     """
 
-    estimate: ArrayLike
+    estimate: ArrayLike | None = None
     se: ArrayLike | None = None
     lower: ArrayLike | None = None
     upper: ArrayLike | None = None
@@ -36,3 +63,4 @@ class Estimate:
     _: KW_ONLY
     names: Sequence[str] | None = None
     note: str | Sequence[str] = ""
+    metrics: Mapping[str, ArrayLike] | None = None

@@ -145,6 +145,7 @@ def replay(
     settings: Settings = None,
 ) -> None:
     """Run one replication in this process."""
+    from simstudy.store.rows import METRIC
     from simstudy.study.plan.planner import make_plan
     from simstudy.study.run import replay as engine
     from simstudy.study.worker.loading import users_traceback
@@ -163,7 +164,11 @@ def replay(
             continue
         for row, position in enumerate(found.label):
             variant, estimand, _ = found.labels[position]
-            values = [f"{k} {v[row]:.10g}" for k, v in found.values.items() if v[row] == v[row]]
+            values = [
+                f"{k.removeprefix(METRIC)} {v[row]:.10g}"
+                for k, v in found.values.items()
+                if v[row] == v[row]
+            ]
             if found.message is not None and found.message[row]:
                 values.append(
                     f"{'failed' if found.failed[row] else 'flagged'}: {found.message[row]}"

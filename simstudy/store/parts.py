@@ -194,6 +194,8 @@ def write_part(directory: Path, found: Iterable[Rows]) -> Part:
     for key, details in series.items():
         entries[key]["seconds"] = round(details.seconds, 7)
         entries[key]["generator_seconds"] = round(details.generator_seconds, 7)
+        if details.setup_seconds:
+            entries[key]["setup_seconds"] = round(details.setup_seconds, 7)
     versions = pieces[0].details.versions
     _write(path, table, {"format": FORMAT, "versions": versions, "series": entries})
     return Part(path, FORMAT, versions, series, spans)

@@ -14,6 +14,7 @@ from simstudy.store.ranges import Range
 VALUES = ("truth", "estimate", "se", "lower", "upper", "p_value")
 COLUMNS = ("replication", "method", "estimand", *VALUES, "status", "message")
 THETA = "theta"  # the estimand of a truth that has no name
+METRIC = "metric_"  # a metric's column is this and its name
 CRASHED = 0.0  # in `Details.killed`, in place of a time limit
 
 
@@ -35,6 +36,8 @@ class Details:
         The replications that were run.
     seconds, generator_seconds
         The time in the method, and its share of the time in the generator.
+    setup_seconds
+        The time that the scenario's setup takes, once for any number of rows.
     versions
         Of the libraries that computed the rows.
     inputs
@@ -52,6 +55,7 @@ class Details:
     ranges: list[Range]
     seconds: float = 0.0
     generator_seconds: float = 0.0
+    setup_seconds: float = 0.0
     versions: dict[str, str] = field(default_factory=dict)
     inputs: dict[str, str] = field(default_factory=dict)
     outputs: list[str] = field(default_factory=list)
@@ -68,6 +72,7 @@ def combined(all_details: Sequence[Details]) -> Details:
         ranges=ranges.union(one for details in all_details for one in details.ranges),
         seconds=sum(details.seconds for details in all_details),
         generator_seconds=sum(details.generator_seconds for details in all_details),
+        setup_seconds=max(details.setup_seconds for details in all_details),
         versions=all_details[0].versions,
         inputs={k: v for details in all_details for k, v in details.inputs.items()},
         outputs=sorted({name for details in all_details for name in details.outputs}),

@@ -82,7 +82,7 @@ class Plan:
         """An error at the line of an option, or else of its factor or its function."""
         place = ("generator",) if method is None else ("methods", method)
         spec = self.config.generator if method is None else self.config.methods[method]
-        if option in self.factors and option not in (spec.model_extra or {}):
+        if option in self.config.factors and option not in (spec.model_extra or {}):
             return self.origin.error(("factors", option), problem)
         return self.origin.error((*place, option) if option else place, problem)
 

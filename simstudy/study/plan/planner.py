@@ -7,8 +7,16 @@ from typing import Any
 
 from simstudy._util.redact import secrets_in
 from simstudy.config.load import Origin, level_problem, load_config
-from simstudy.config.scenarios import Factors, Levels, design, matches, plain, selection
-from simstudy.config.schema import Config, Generator
+from simstudy.config.scenarios import (
+    RESULT_COLUMNS,
+    Factors,
+    Levels,
+    design,
+    matches,
+    plain,
+    selection,
+)
+from simstudy.config.schema import Config, Generator, Helper
 from simstudy.config.yamlfile import Place
 from simstudy.errors import InputError, suggest
 from simstudy.study.plan.functions import Function, Objects
@@ -26,7 +34,7 @@ _STREAMS = ("rng", "design_rng")
 
 @dataclass
 class _Role:
-    """The generator or one method, before the scenarios are known."""
+    """The generator, a method, the setup or the score, before the scenarios are known."""
 
     place: Place
     function: Function
@@ -78,6 +86,7 @@ def make_plan(
         libraries=tuple(sorted({name for f in objects.dependencies for name in f.libraries})),
         settings=settings.pickled if settings else None,
         secrets=sorted(secrets, key=len, reverse=True),
+        taken_names=frozenset({*RESULT_COLUMNS, *factors}),
     )
     roles = {"": planner.generator, **planner.methods}
     series, groups = _series(scenarios)
@@ -120,9 +129,15 @@ class _Planner:
         self.values: dict[str, dict[Any, Any]] = {}
         self.generator = self._role(("generator",), config.generator)
         self.methods = {k: self._role(("methods", k), spec) for k, spec in config.methods.items()}
-        roles = [self.generator, *self.methods.values()]
+        self.setup = self._role(("setup",), config.setup) if config.setup else None
+        self.score = self._role(("score",), config.score) if config.score else None
+        roles = [self.generator, *self.methods.values(), *filter(None, (self.setup, self.score))]
+        if self.setup and not any(map(self._takes_setup, roles)):
+            raise origin.error(("setup",), "no function has a parameter `setup` to take its value")
+        if self.setup and "setup" in factors:
+            raise origin.error(("setup",), "a factor has the same name; rename the factor")
         for name, levels in factors.items():
-            place = ("factors", name)
+            place = ("factors", name) if name in config.factors else ("scenarios", 0, name)
             free = [role for role in roles if name not in role.options]
             takers = [role for role in free if name in role.function.parameters]
             if not takers and self.generator in free and self.generator.function.takes_any:
@@ -139,9 +154,14 @@ class _Planner:
         for role in roles:
             for name, parameter in role.function.parameters.items():
                 given = name in (*role.options, *role.factors, *_STREAMS, "level")
+                given = given or (name == "setup" and self._takes_setup(role))
                 if parameter.default is parameter.empty and not given:
                     problem = f"{role.function.name} needs `{name}`, as an option or a factor"
                     raise origin.error(role.place, problem)
+
+    def _takes_setup(self, role: _Role) -> bool:
+        takes = "setup" in role.function.parameters and "setup" not in role.options
+        return takes and self.setup is not None and role is not self.setup
 
     def _argument(self, value: Any, place: Place) -> Any:
         try:
@@ -149,15 +169,20 @@ class _Planner:
         except InputError as error:
             raise self.origin.error(place, str(error)) from None
 
-    def _role(self, place: Place, spec: Generator) -> _Role:
+    def _role(self, place: Place, spec: Generator | Helper) -> _Role:
         try:
-            function = self.objects.function(spec.use, takes_data=place[0] == "methods")
+            function = self.objects.function(spec.use, takes_data=place[0] in ("methods", "score"))
         except InputError as error:
             raise self.origin.error((*place, "use"), str(error)) from None
+        if place == ("score",):  # its second parameter takes the truth
+            if not (names := [name for name in function.parameters if name not in _STREAMS]):
+                problem: str | None = f"{function.name} must take a method's result and the truth"
+                raise self.origin.error(place, str(problem))
+            del function.parameters[names[0]]
         options = {}
         for name, value in (spec.model_extra or {}).items():
             if name in _STREAMS:
-                problem: str | None = "simstudy gives each call its random stream; remove this"
+                problem = "simstudy gives each call its random stream; remove this"
             elif name not in function.parameters and not function.takes_any:
                 known = [p for p in function.parameters if p not in _STREAMS]
                 problem = f"{function.name} has no such option. {suggest(name, known)}"
@@ -168,7 +193,7 @@ class _Planner:
             if problem:
                 raise self.origin.error((*place, name), problem)
             options[name] = self._argument(value, (*place, name))
-        return _Role(place, function, options, spec.repeatable is not False)
+        return _Role(place, function, options, getattr(spec, "repeatable", None) is not False)
 
     def scenarios(
         self, grid: list[Levels], named: NamedFiles, shared: dict[str, str]
@@ -201,36 +226,62 @@ class _Planner:
     def _step(self, role: _Role, levels: Levels, generator: Step | None) -> Step:
         function, seed = role.function, self.config.seed
         data = generator.identity if generator else None
-        taken = data, *(levels[name] for name in role.factors)
+        # The setup and the score are part of the calls that they serve.
+        helpers: dict[str, Step] = {}
+        if self.setup and self._takes_setup(role):
+            helpers["setup"] = self._step(self.setup, levels, None)
+        if self.score and role.place[0] == "methods":
+            helpers["score"] = self._step(self.score, levels, generator)
+        served_by = [step.identity for step in helpers.values()]
+        taken = data, *served_by, *(levels[name] for name in role.factors)
         if taken in role.steps:
             return role.steps[taken]
+
         arguments = {name: self.values[name][levels[name]] for name in role.factors} | role.options
         if "level" in function.parameters:
             arguments.setdefault("level", self.config.level)
         shown = {name: self.objects.identity(value) for name, value in arguments.items()}
-        name = self.objects.identity(function.ref)
-        identity = digest(data or seed, name, shown)
-        # Options stay out of a method's stream, so its variants draw the same resamples.
-        stream = digest(data, function.name) if data else identity
-        design = digest(seed, function.name) if "design_rng" in function.parameters else None
-        call = Call(function.ref, arguments, stream, "rng" in function.parameters, design)
+        identity = digest(data or seed, self.objects.identity(function.ref), shown, *served_by)
+        call = Call(
+            function=function.ref,
+            arguments=arguments | {k: step.call for k, step in helpers.items() if k == "setup"},
+            # Options stay out of a method's stream, so its variants draw the same resamples.
+            stream=digest(data, function.name) if data else identity,
+            takes_rng="rng" in function.parameters,
+            design_stream=digest(seed, function.name)
+            if "design_rng" in function.parameters
+            else None,
+            score=helpers["score"].call if "score" in helpers else None,
+        )
         refs = {"": function.ref} | {
             k: v for k, v in sorted(arguments.items()) if isinstance(v, Ref)
         }
-        reached = {name: self.objects.dependencies[ref.number] for name, ref in refs.items()}
         form = "" if function.built_in else repr(_form(dict(sorted(arguments.items()))))
-        if (which := (form, generator is None, *refs.items())) not in self._codes:
+        code = self._code(form, refs, helpers, draws_data=generator is None)
+        files = self._named.in_arguments(list(arguments.values())).union(
+            *(self._named.in_code(self.objects.dependencies[ref.number]) for ref in refs.values()),
+            *(step.files for step in helpers.values()),
+        )
+        built_in = function.built_in and len(refs) == 1 and not helpers
+        return role.steps.setdefault(
+            taken, Step(call, identity, code, files, built_in, role.repeatable)
+        )
+
+    def _code(
+        self, form: str, refs: dict[str, Ref], helpers: dict[str, Step], draws_data: bool
+    ) -> str:
+        """Enter in `code` all the definitions that a step reaches, and give that entry's name."""
+        which = form, draws_data, *refs.items(), *(step.code for step in helpers.values())
+        if which not in self._codes:
             pieces = {"the type or order of an argument": digest(form)[:16]}
-            pieces |= self._shared if generator is None else {}
-            for name, found in reached.items():
-                pieces |= {k: digest(pieces.get(k), name, v)[:16] for k, v in found.pieces.items()}
+            pieces |= self._shared if draws_data else {}
+            reached = [(k, self.objects.dependencies[ref.number].pieces) for k, ref in refs.items()]
+            reached += [(name, self.code[step.code]) for name, step in helpers.items()]
+            for name, found in reached:
+                pieces |= {k: digest(pieces.get(k), name, v)[:16] for k, v in found.items()}
             self._codes[which] = digest(pieces)
             self.code[self._codes[which]] = pieces
-        files = self._named.in_arguments(list(arguments.values()))
-        files = files.union(*map(self._named.in_code, reached.values()))
-        built_in = function.built_in and len(refs) == 1
-        step = Step(call, identity, self._codes[which], files, built_in, role.repeatable)
-        return role.steps.setdefault(taken, step)
+        return self._codes[which]
 
 
 def _form(value: Any) -> Any:

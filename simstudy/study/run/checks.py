@@ -39,6 +39,8 @@ def sample(
     seconds = {key: _seconds_per_call(held[key]) for key in rows}
     took = sum(seconds[key] * ranges.size(own) for key, own in rows.items())
     one_each = sum(seconds.values()) + _OVERHEAD * len(rows)
+    if turn is not None:  # an earlier run computed these, so their setups must run again
+        one_each += sum(max(d.setup_seconds for d in held[keys[0]]) for keys in groups)
     affordable = effort * max(_FREE_SECONDS, _SHARE_OF_TIME * took)
     spare = effort * max(_SPARE_SECONDS, _SHARE_OF_TIME * took)
     most = max(1, int(spare / max(sum(seconds.values()), 1e-9))) if one_each <= affordable else 1

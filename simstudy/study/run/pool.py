@@ -105,7 +105,8 @@ class Pool:
     """The worker processes of one run on one machine. They start when they are first needed."""
 
     def __init__(self, setup: Setup) -> None:
-        self.setup, self._closed = setup, False
+        self._scratch = tempfile.TemporaryDirectory(prefix="simstudy-", ignore_cleanup_errors=True)
+        self.setup, self._closed = setup._replace(scratch=Path(self._scratch.name)), False
         self._change = threading.Condition()
         self._all: list[_Process] = []
         self._idle: list[_Process] = []
@@ -187,3 +188,4 @@ class Pool:
             self._change.notify_all()
         while self._all:
             self._all.pop().kill()
+        self._scratch.cleanup()

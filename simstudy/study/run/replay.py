@@ -11,10 +11,11 @@ from simstudy.errors import InputError, suggest
 from simstudy.store.rows import Details, Rows
 from simstudy.study.plan.plan import Plan, Scenario
 from simstudy.study.plan.record import shown_levels
+from simstudy.study.worker.calls import Binder, clone
 from simstudy.study.worker.collect import Collector
 from simstudy.study.worker.loading import fresh_imports
+from simstudy.study.worker.metrics import sample_metrics
 from simstudy.study.worker.process import load_objects
-from simstudy.study.worker.replicate import bind, clone
 from simstudy.study.worker.returned import truth_of
 
 
@@ -53,21 +54,23 @@ def replay(
     if replication < 1:
         raise InputError("--replication counts from 1")
     with fresh_imports(plan.origin.folder):
-        objects = load_objects(plan.setup)
+        binder, taken = Binder(load_objects(plan.setup)), plan.setup.taken_names
         with threadpool_limits(1):
             try:
-                sample: Any = bind(scenario.generator.call, objects)(replication, True)
-                truth = truth_of(sample)
+                sample: Any = binder.bind(scenario.generator.call)(replication, True)
+                truth = truth_of(sample, plan.config.score is not None)
+                metrics = sample_metrics(sample.metrics or {}, taken)
             except Exception as error:
                 yield "The generator", error
                 return
             for label in labels:
-                collector = Collector()
+                collector, call, own = Collector(taken), scenario.methods[label].call, truth
                 try:
-                    result = bind(scenario.methods[label].call, objects)(
-                        replication, True, clone(sample.data)
-                    )
-                    collector.add(replication, result, truth)
+                    result = binder.bind(call)(replication, True, clone(sample.data))
+                    if call.score:
+                        score = binder.bind_score(call.score)
+                        result, own = score(replication, True, result, sample.truth, truth)
+                    collector.add(replication, result, own, metrics)
                 except Exception as error:
                     yield label, error
                 else:

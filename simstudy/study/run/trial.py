@@ -55,7 +55,7 @@ class Trial:
     def error(self, label: str) -> RunError:
         rows, traceback = self._first[label]
         where = scenario_text(self.plan.scenarios[self.plan.series[rows.key].scenario].levels)
-        in_generator = rows.labels[0].estimand is None  # or the row would have its truth
+        in_generator = rows.message is not None and rows.message[0].startswith("generator: ")
         who = "The generator" if in_generator else f"The method {label}"
         return RunError(
             f"{who} failed on all of its first {self._calls[label]} replications, so the run "

@@ -1,15 +1,17 @@
 """Turn what a generator and a method return into rows."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from math import inf, nan
 from typing import Any
 
 import numpy as np
 
+from simstudy._util.arrays import Bools, Floats
 from simstudy.contract import Estimate
 from simstudy.errors import OptionError
 from simstudy.store.failure import problems
-from simstudy.store.rows import VALUES, Details, Label, Rows
+from simstudy.store.rows import METRIC, VALUES, Details, Label, Rows
+from simstudy.study.worker.metrics import check_name, joined_metrics, metric_values
 from simstudy.study.worker.returned import FIELDS, ContractError, Truth, components, joined, kind_of
 
 _LONGEST_MESSAGE = 500
@@ -21,10 +23,11 @@ def describe_error(error: BaseException) -> str:
 
 
 class Collector:
-    """The rows of one series over one segment."""
+    """The rows of one series over one segment. No metric may have one of the `taken` names."""
 
-    def __init__(self) -> None:
-        self.seconds = 0.0
+    def __init__(self, taken: Collection[str] = ()) -> None:
+        self.seconds, self._taken = 0.0, taken
+        self._metrics: dict[str, dict[int, float]] = {}  # by name, then by row
         self._labels: dict[tuple[str | None, str | None, bool], int] = {}
         self._flat: list[float | None] = []  # row after row
         self._failures: dict[int, str] = {}  # by row
@@ -33,9 +36,10 @@ class Collector:
     def __len__(self) -> int:
         return len(self._flat) // _WIDTH
 
-    def add(self, replication: int, result: Any, truth: Truth) -> None:
+    def add(self, replication: int, result: Any, truth: Truth, of_sample: Any = None) -> None:
+        """Add a method's result. `of_sample` has the metrics of its data set."""
         if isinstance(result, Estimate):
-            self._estimate(replication, "", result, truth)
+            self._estimate(replication, "", result, truth, of_sample)
         elif not isinstance(result, Mapping) or not result:
             raise ContractError(
                 f"a method must return an Estimate or a dict of them, not {kind_of(result)}"
@@ -47,7 +51,7 @@ class Collector:
                         raise estimate
                     if not isinstance(estimate, Estimate):
                         raise ContractError(f"{variant} is {kind_of(estimate)}, not an Estimate")
-                    self._estimate(replication, str(variant), estimate, truth)
+                    self._estimate(replication, str(variant), estimate, truth, of_sample)
                 except OptionError:
                     raise
                 except Exception as error:
@@ -68,8 +72,16 @@ class Collector:
             self._notes[row] = joined(self._notes.get(row), warned)
             row -= 1
 
-    def _estimate(self, replication: int, variant: str, result: Estimate, truth: Truth) -> None:
-        for name, estimate, se, lower, upper, p_value, note, failure in components(result, truth):
+    def _estimate(
+        self, replication: int, variant: str, result: Estimate, truth: Truth, of_sample: Any
+    ) -> None:
+        found = components(result, truth)
+        if result.metrics is not None or of_sample:
+            found = list(found)
+            self._add_metrics(
+                joined_metrics(result.metrics, of_sample or {}), [row[0] for row in found]
+            )
+        for name, estimate, se, lower, upper, p_value, note, failure in found:
             if note:
                 self._notes[len(self)] = note
             if failure:
@@ -81,6 +93,13 @@ class Collector:
             label = self._labels.setdefault((variant, name, True), len(self._labels))
             self._flat += label, replication, truth.get(name), estimate, se, lower, upper, p_value
 
+    def _add_metrics(self, metrics: Any, names: list[str]) -> None:
+        """For the rows that come next. All are read first, so that a bad one leaves no trace."""
+        for name, values in list(metric_values(metrics, names, "an Estimate's `metrics`")):
+            if name not in self._metrics:
+                check_name(name, self._taken)
+            self._metrics.setdefault(name, {}).update(enumerate(values, len(self)))
+
     def rows(self, key: str, details: Details, redact: Callable[[str], str]) -> Rows:
         """Apply the rule for a failed row, and give what was collected."""
         label, replication, *columns = np.array(self._flat, float).reshape(-1, _WIDTH).T.copy()
@@ -90,6 +109,11 @@ class Collector:
         for message, broken in problems(values, given_as_nan):
             for row in broken.nonzero()[0].tolist():
                 failures.setdefault(row, message)
+        for row in self._untested(values, given_as_nan["p_value"]):
+            failures.setdefault(row, "the p-value is missing")
+        for name, by_row in self._metrics.items():
+            values[METRIC + name] = np.full(len(self), nan)
+            values[METRIC + name][list(by_row)] = list(by_row.values())
         for name, word in (("se", "standard error"), ("p_value", "p-value")):
             for row in given_as_nan[name].nonzero()[0].tolist():
                 if row not in failures:
@@ -111,6 +135,11 @@ class Collector:
             failed,
             messages,
         )
+
+    def _untested(self, values: Mapping[str, Floats], no_p_value: Bools) -> list[int]:
+        """The rows of a test that has nothing else to show, and whose p-value is NaN."""
+        empty = no_p_value & np.isnan(values["estimate"]) & np.isnan(values["lower"])
+        return [int(row) for row in empty.nonzero()[0]]
 
     def _given_as_nan(self, name: str, column: Any) -> Any:
         """In `column`, a field that the method left out is NaN too."""

@@ -101,8 +101,8 @@ def _base(pattern: str) -> str:
 class FileWatcher:
     """Learns from Python's audit events which files the user's functions touch."""
 
-    def __init__(self, folder: Path, sources: set[str]) -> None:
-        self.folder, self.sources = folder, sources
+    def __init__(self, folder: Path, sources: set[str], scratch: Path | None) -> None:
+        self.folder, self.sources, self.scratch = folder, sources, scratch
         self.slot: Any = lambda: None  # gives the slot of the call in hand
         self._digests: dict[tuple[str, Stamp], str] = {}
         self._touched: dict[tuple[int | None, str, str], Stamp] = {}  # by slot, path and kind
@@ -171,7 +171,11 @@ class FileWatcher:
     def _is_data(self, text: str, kind: str) -> bool:
         """Whether it is the user's, as against the system's, a library's or the study's source."""
         path = self.folder / text
-        if not is_users(str(path)) or "__pycache__" in path.parts:
+        if (
+            not is_users(str(path))
+            or "__pycache__" in path.parts
+            or self.scratch in (path, path.parent)
+        ):
             return False
         hidden = any(part.startswith(".") and part != ".." for part in Path(text).parts)
         if not path.is_relative_to(self.folder) and (hidden or str(path).startswith(_SYSTEM)):

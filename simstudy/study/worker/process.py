@@ -25,7 +25,7 @@ from simstudy.study.worker.files import FileWatcher, input_digest
 from simstudy.study.worker.loading import add_to_path, load_function, users_traceback
 from simstudy.study.worker.replicate import KilledCalls, Replicator
 from simstudy.study.worker.streams import digest, seed_globals
-from simstudy.study.worker.tasks import GENERATOR, Outcome, Setup, Task
+from simstudy.study.worker.tasks import GENERATOR, Outcome, Segment, Setup, Task
 
 IDLE = -1
 POSITION_BYTES = 24  # three integers that the pool reads: segment, replication, slot
@@ -70,7 +70,7 @@ class _Worker:
                 raise RunError(f"{name} was edited during the run. Run the study again.")
         os.chdir(setup.folder)
         add_to_path(setup.folder)
-        self.watcher = FileWatcher(setup.folder, set(setup.sources))
+        self.watcher = FileWatcher(setup.folder, set(setup.sources), setup.scratch)
         sys.addaudithook(self.watcher.audit)
         self.replicator = Replicator(setup, load_objects(setup), self.position)
         self.on_import = self.watcher.collect()
@@ -84,10 +84,13 @@ class _Worker:
         deadline = float("inf") if killed else time.perf_counter() + _TIME_BOX
         for index, segment in enumerate(task.segments):
             self.position[1], self.position[2] = segment.start, GENERATOR
+            setup_seconds = self._prepare(segment, again=task.avoid is not None)
             self.position[0] = index
             seconds = deadline - time.perf_counter()
             outcome = self.replicator.run(segment, killed.get(index, {}), seconds)
             self.position[0] = IDLE
+            for rows in outcome.rows:
+                rows.details.setup_seconds = setup_seconds
             outcome.files = self.watcher.collect()
             outcome.files.reads |= self.on_import.reads
             outcome.files.read_only |= self.on_import.read_only
@@ -97,6 +100,16 @@ class _Worker:
                 break
         sys.stdout.flush()  # workers end by being killed
         return outcomes
+
+    def _prepare(self, segment: Segment, again: bool) -> float:
+        """Run the scenario's setup, while no timeout applies. Without it no call can succeed."""
+        try:
+            calls = segment.generator, *segment.methods.values()
+            return self.replicator.binder.prepare(calls, again=again)
+        except (Exception, SystemExit) as error:
+            raise RunError(
+                f"The setup failed, so the run stopped:\n\n{users_traceback(error)}"
+            ) from None
 
 
 def serve(

@@ -1,13 +1,12 @@
 """Run replications: draw a data set, and give each method its own copy."""
 
-import copy
 import pickle
 import random
 import warnings
 import zlib
-from collections.abc import Callable, Mapping, MutableSequence, Sequence
+from collections.abc import Mapping, MutableSequence, Sequence
 from contextlib import suppress
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -16,17 +15,18 @@ import numpy as np
 from simstudy._util.redact import redacted_text
 from simstudy.errors import OptionError
 from simstudy.store.rows import Details
+from simstudy.study.worker.calls import Binder, clone
 from simstudy.study.worker.collect import (
     Collector,
     describe_error,
     shortened,
 )
 from simstudy.study.worker.loading import users_traceback
+from simstudy.study.worker.metrics import sample_metrics
 from simstudy.study.worker.returned import ContractError, Truth, truth_of
-from simstudy.study.worker.streams import Stream, seed_globals
-from simstudy.study.worker.tasks import GENERATOR, Call, Fault, Outcome, Ref, Segment, Setup
+from simstudy.study.worker.streams import seed_globals
+from simstudy.study.worker.tasks import GENERATOR, Fault, Outcome, Ref, Segment, Setup
 
-_IMMUTABLE = (int, float, str, bool, type(None))
 # Errors in the code itself, as against a method that cannot cope with a data set.
 _EVIDENT_BUGS = (NameError, ImportError, SyntaxError, AttributeError, TypeError, ContractError)
 _QUICK = 0.005  # seconds a replication, below which seeding the global generators is felt
@@ -40,46 +40,6 @@ class Killed(NamedTuple):
 
 
 KilledCalls = Mapping[tuple[int, int], Killed]  # by replication and slot
-
-
-def clone(value: Any) -> Any:
-    """A deep copy, quick for the usual kinds of data."""
-    kind = type(value)
-    if kind is np.ndarray and not value.dtype.hasobject:
-        return value.copy("K")
-    if kind in _IMMUTABLE:
-        return value
-    if kind is tuple or kind is list:
-        return kind([clone(item) for item in value])
-    if kind is dict:
-        return {key: clone(item) for key, item in value.items()}
-    return copy.deepcopy(value)
-
-
-def bind(call: Call, objects: Sequence[Any]) -> Callable[..., Any]:
-    """The call as a function of the replication, whether to seed the globals, and any data."""
-    values = {k: objects[v.number] if isinstance(v, Ref) else v for k, v in call.arguments.items()}
-    # Lists, arrays and tables are copied for each call, in case the function changes them.
-    mutable = {
-        k: v
-        for k, v in values.items()
-        if isinstance(v, list | dict | np.ndarray) or hasattr(v, "iloc")
-    }
-    function = partial(objects[call.function.number], **values)
-    stream = Stream(call.stream) if call.takes_rng else None
-    design = Stream(call.design_stream) if call.design_stream else None
-
-    def bound(replication: int, seeding: bool, *data: Any) -> Any:
-        fresh = clone(mutable) if mutable else {}
-        if stream:
-            fresh["rng"] = stream.at(replication)
-        if design:
-            fresh["design_rng"] = design.at(0)
-        if seeding:
-            seed_globals(call.stream, replication)
-        return function(*data, **fresh)
-
-    return bound
 
 
 def _set_tripwire() -> None:
@@ -102,7 +62,8 @@ class Replicator:
     def __init__(
         self, setup: Setup, objects: Sequence[Any], position: MutableSequence[int]
     ) -> None:
-        self.objects, self.position = objects, position
+        self.binder, self.position = Binder(objects, setup.scratch), position
+        self._taken_names = setup.taken_names
         self._using_globals: set[tuple[Ref, ...]] = set()  # the functions of such segments
         self._redact = lru_cache(1024)(
             lambda text: shortened(redacted_text(text[:5000], setup.folder, setup.secrets))
@@ -125,19 +86,20 @@ class Replicator:
         self, segment: Segment, killed: KilledCalls, seconds: float, always_seed: bool
     ) -> Outcome | None:
         outcome, keys, position = Outcome(segment.group), list(segment.methods), self.position
-        generate = bind(segment.generator, self.objects)
+        generate = self.binder.bind(segment.generator)
         slots = [
-            (slot, bind(call, self.objects), Collector())
+            (slot, self.binder.bind(call), Collector(self._taken_names))
             for slot, call in enumerate(segment.methods.values())
         ]
+        scores = [self.binder.bind_score(c.score) for c in segment.methods.values() if c.score]
         truths: Truth = {}
         seeding, untouched, data = True, _untouched_draws(), None
         began = now = perf_counter()
 
-        def failure(error: BaseException, *failing: str) -> str:
+        def failure(error: BaseException, *whose: str) -> str:
             if isinstance(error, OptionError):
                 raise error
-            for key in failing if isinstance(error, _EVIDENT_BUGS) else ():
+            for key in whose if isinstance(error, _EVIDENT_BUGS) else ():
                 outcome.bugs[key] = outcome.bugs.get(key, 0) + 1
                 if key not in outcome.tracebacks:
                     outcome.tracebacks[key] = users_traceback(error)
@@ -155,24 +117,34 @@ class Replicator:
                     else:
                         try:
                             sample = generate(replication, seeding)
-                            truth, data = truth_of(sample), sample.data
+                            truth, data = truth_of(sample, bool(scores)), sample.data
+                            metrics = sample.metrics
+                            if metrics is not None:
+                                metrics = sample_metrics(metrics, self._taken_names)
                             truths.update(truth)
                         except BaseException as error:  # even SystemExit fails one call alone
                             problem = failure(error, *keys)
                     drawn = _drain(caught, "generator: ") if caught else ""
+                    # A scored result need not be about the truth's estimands.
+                    failing = None if problem or scores else truth
                     now = perf_counter()
                     for slot, method, collector in slots:
                         position[2] = slot
                         if problem:
                             collector.fail(replication, f"generator: {problem}", None)
                         elif killed and (ended := killed.get((replication, slot))):
-                            collector.fail(replication, ended.message, truth)
+                            collector.fail(replication, ended.message, failing)
                         else:
                             try:
                                 result = method(replication, seeding, clone(data))
-                                collector.add(replication, result, truth)
+                                own = truth
+                                if scores:
+                                    result, own = scores[slot](
+                                        replication, seeding, result, sample.truth, truth
+                                    )
+                                collector.add(replication, result, own, metrics)
                             except BaseException as error:
-                                collector.fail(replication, failure(error, keys[slot]), truth)
+                                collector.fail(replication, failure(error, keys[slot]), failing)
                             if caught or drawn:
                                 collector.flag(replication, _drain(caught, "", drawn))
                         previous, now = now, perf_counter()

@@ -19,10 +19,11 @@ class Call(NamedTuple):
     """A function with its arguments."""
 
     function: Ref
-    arguments: dict[str, Any]  # plain data, or a `Ref`
+    arguments: dict[str, Any]  # plain data, a `Ref`, or for `setup` the call that gives it
     stream: str  # the key of its random stream
     takes_rng: bool
     design_stream: str | None  # the key of its `design_rng`, the same in every replication
+    score: "Call | None" = None  # of a method's result
 
 
 class Segment(NamedTuple):
@@ -54,6 +55,8 @@ class Setup(NamedTuple):
     libraries: tuple[str, ...]  # that the functions use, for the provenance
     settings: bytes | None  # the warnings filters and NumPy error state of the user's session
     secrets: list[str]  # credentials in the config, to mask in messages
+    taken_names: frozenset[str]  # the factors and the results' columns, which no metric may be
+    scratch: Path | None = None  # where the workers of one machine share the values of `setup`
 
 
 class Fault(NamedTuple):
