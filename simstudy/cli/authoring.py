@@ -37,6 +37,10 @@ def new(
         text = studies[source].read_text("utf-8")
         beside = [path for path in SHIPPED.glob("*.csv") if path.name in text]
         files = {config.with_name(path.name): path.read_text("utf-8") for path in beside}
+        # Its code takes the new name, so that two copies in one folder can be edited apart.
+        for path in (p for p in SHIPPED.glob(f"{source}.*") if p.suffix in (".py", ".R")):
+            files[config.with_suffix(path.suffix)] = path.read_text("utf-8")
+            text = text.replace(f"{path.name}:", f"{config.stem}{path.suffix}:")
     else:
         raise InputError(f"there is no shipped study {source!r}. {suggest(source, studies)}")
     files[config] = text
