@@ -18,10 +18,15 @@ import numpy as np
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from simstudy.config.load import type_problem
-from simstudy.errors import InputError
+from simstudy.errors import InputError, suggest
 from simstudy.study.plan.session import object_dependencies
 from simstudy.study.plan.source import Dependencies, SourceReader
+from simstudy.study.syntax import short_hash
+from simstudy.study.worker.files import recorded_name, short_name
 from simstudy.study.worker.loading import CATALOG, builtins, load_function
+from simstudy.study.worker.r import installation
+from simstudy.study.worker.r.describe import Description, describe
+from simstudy.study.worker.r.use import Role, Use, names_r
 from simstudy.study.worker.tasks import Ref
 
 _FUNCTION = re.compile(r".+\.py:\w+")
@@ -91,11 +96,17 @@ class Objects:
         self.identities: list[Any] = []  # how each stands in keys and in the stored config
         self._values: list[Any] = []
         self._refs: dict[Any, Ref] = {}
+        self._r_files: dict[str, Description] = {}
 
-    def function(self, use: Any, *, takes_data: bool) -> Function:
+    def function(self, use: Any, *, takes_data: bool, role: Role | None = None) -> Function:
+        """`role` says what a function in R returns, if it is not a method's or a generator's."""
         if not isinstance(use, str) and not callable(use):
             raise InputError(f"must name a function, not {use!r}")
-        ref = self._add(use)
+        if names_r(use):
+            file, _, name = use.rpartition(":")
+            ref = self._add_r(Use(file, name, role or ("method" if takes_data else "generator")))
+        else:
+            ref = self._add(use)
         function = self._values[ref.number]
         try:
             parameters = list(inspect.signature(function).parameters.values())
@@ -139,6 +150,22 @@ class Objects:
             self._refs[key] = Ref(len(self.entries) - 1)
         return self._refs[key]
 
+    def _add_r(self, use: Use) -> Ref:
+        """R is not embedded in this process, which plans with a stand-in for the function."""
+        if use not in self._refs:
+            if use.file not in self._r_files:
+                self._r_files[use.file] = describe(use.file, self.folder, self.seed)
+            file = self._r_files[use.file]
+            if use.name not in file.functions:
+                hint = suggest(use.name, file.functions)
+                raise InputError(f"{use.file} has no function {use.name!r}. {hint}")
+            self.entries.append(str(use))
+            self.dependencies.append(_r_dependencies(file, self.folder))
+            self.identities.append(use.name)
+            self._values.append(_stand_in(use.name, file.signature(use.name)))
+            self._refs[use] = Ref(len(self.entries) - 1)
+        return self._refs[use]
+
     def _dependencies(self, given: Any, value: Any) -> Dependencies:
         found = Dependencies()
         if any(value is function for function in builtins().values()):
@@ -173,6 +200,24 @@ class Objects:
                 cloudpickle.unregister_pickle_by_value(module)
                 del sys.modules[name]
             sys.modules.update(current)
+
+
+def _stand_in(name: str, signature: inspect.Signature) -> Callable[..., Any]:
+    def function() -> None:
+        raise NotImplementedError
+
+    function.__name__ = name
+    function.__signature__ = signature  # type: ignore[attr-defined]
+    return function
+
+
+def _r_dependencies(file: Description, folder: Path) -> Dependencies:
+    found = Dependencies(texts=set(file.texts), sources=set(file.code))
+    found.libraries = {"rpy2", installation.LIBRARY}
+    found.libraries |= {installation.PACKAGE + name for name in file.packages}
+    for path, code in file.code.items():
+        found.record(recorded_name(short_name(str(path), folder)), short_hash(code.encode()))
+    return found
 
 
 def _identity(value: Any, folder: Path) -> Any:

@@ -8,6 +8,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from simstudy.study.worker.r import installation
 from simstudy.version import __version__
 
 _ALWAYS = ("numpy", "scipy", "numba")
@@ -15,15 +16,16 @@ _ALWAYS = ("numpy", "scipy", "numba")
 
 @cache
 def library_versions(*libraries: str) -> dict[str, str]:
-    """Of Python, simstudy, the numerical libraries, and the named top-level modules."""
+    """Of Python, simstudy, the numerical libraries, the named top-level modules, and R if named."""
     versions = {"python": platform.python_version(), "simstudy": __version__}
-    for name in sorted({*_ALWAYS, *libraries} - {"simstudy", *sys.stdlib_module_names}):
+    of_r = {n for n in libraries if n == installation.LIBRARY or n.startswith(installation.PACKAGE)}
+    for name in sorted({*_ALWAYS, *libraries} - {"simstudy", *of_r, *sys.stdlib_module_names}):
         try:
             versions[name] = metadata.version(name)
         except metadata.PackageNotFoundError:  # such as sklearn, installed as scikit-learn
             for distribution in metadata.packages_distributions().get(name, ())[:1]:
                 versions[distribution] = metadata.version(distribution)
-    return versions
+    return versions | (installation.versions(of_r) if of_r else {})
 
 
 def provenance(folder: Path, versions: dict[str, str]) -> dict[str, Any]:

@@ -20,6 +20,8 @@ from typing import Any
 import numpy as np
 
 from simstudy.errors import InputError, suggest
+from simstudy.study.worker.r import installation
+from simstudy.study.worker.r.use import Use, names_r
 from simstudy.study.worker.streams import digest, seed_globals
 
 CATALOG = "simstudy.catalog"
@@ -137,6 +139,8 @@ def builtins() -> dict[str, Callable[..., Any]]:
 def load_function(use: str, folder: Path, seed: int) -> Callable[..., Any]:
     """Import it with the global generators seeded, so that its file draws alike everywhere."""
     seed_globals(digest(seed), 0)
+    if names_r(use):
+        return _load_r(Use.parse(use), folder, seed)
     where, _, name = use.rpartition(":")
     if not where:
         if name not in builtins():
@@ -159,6 +163,17 @@ def load_function(use: str, folder: Path, seed: int) -> Callable[..., Any]:
         ]
         raise InputError(f"{where} has no function {name!r}. {suggest(name, known)}")
     return function  # type: ignore[no-any-return]
+
+
+def _load_r(use: Use, folder: Path, seed: int) -> Callable[..., Any]:
+    installation.require()
+    try:
+        from simstudy.study.worker.r.session import RFunction
+    except Exception as error:  # cffi has its own kind, for an R that rpy2 does not support
+        raise InputError(
+            f"rpy2 cannot load R: {error}\n`python -m rpy2.situation` shows what it finds."
+        ) from None
+    return RFunction(use, folder, seed)
 
 
 def _import_file(path: Path) -> ModuleType:
