@@ -27,8 +27,12 @@ report: .venv/installed  ## rebuild the report, with every figure, of each study
 	  $(BIN)/simstudy report "$${manifest%/*}"; \
 	done
 
+# rpy2 cannot be built without R. The tests that need them are then skipped, and -rs says so.
 test: .venv/installed-dev  ## run the tests
-	$(BIN)/pytest -q -n 2 --dist worksteal
+	@if command -v Rscript >/dev/null; then \
+	  $(MAKE) --no-print-directory .venv/installed-r || echo "rpy2 could not be installed."; \
+	fi
+	$(BIN)/pytest -q -rsfE -n 2 --dist worksteal
 
 lint: .venv/installed-dev  ## check style, types and the direction of imports
 	$(BIN)/ruff check .
