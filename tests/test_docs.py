@@ -16,6 +16,8 @@ from pathlib import Path
 
 import pytest
 
+from simstudy.study.worker.r.installation import what_is_missing
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"(<!-- not run[^\n]*\n\n)?^```(\w+)\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -56,6 +58,8 @@ def shell(script, folder):
     "page", [page for page in PAGES if "```" in page.read_text("utf-8")], ids=lambda page: page.name
 )
 def test_examples(page, project, capsys):
+    if page.name == "r.md" and (missing := what_is_missing("robustbase")):
+        pytest.skip(missing)
     names, output = {"__name__": "__main__"}, ""
     for skipped, language, code in BLOCK.findall(page.read_text("utf-8")):
         if file := re.match(r"[#%] (\w+\.\w+)\n", code):

@@ -8,6 +8,7 @@ import pytest
 from simstudy import catalog
 from simstudy.config.load import shipped_studies
 from simstudy.config.yamlfile import read_yaml
+from simstudy.study.worker.r.installation import what_is_missing
 
 
 def test_a_new_study_checks_and_runs(project):
@@ -51,6 +52,8 @@ def test_the_schema_accepts_the_shipped_studies_and_rejects_mistakes(project):
 
 @pytest.mark.parametrize("study", shipped_studies())
 def test_every_shipped_study_runs(project, study):
+    if study == "mm_against_lmrob" and (missing := what_is_missing("robustbase")):
+        pytest.skip(missing)
     project("run", study, "--replications", 2, "--set", "report.figures=[]")
     assert not project.results(f"results/{study}").summary().failures.any()
 
