@@ -25,6 +25,7 @@ from simstudy.study.plan.plan import Group, Plan, Scenario, Series, Step
 from simstudy.study.plan.settings import session_settings
 from simstudy.study.worker.files import input_digest, recorded_name, short_name
 from simstudy.study.worker.loading import fresh_imports, is_users, users_modules
+from simstudy.study.worker.r.use import Role
 from simstudy.study.worker.streams import digest
 from simstudy.study.worker.tasks import Call, Ref, Setup
 
@@ -170,8 +171,12 @@ class _Planner:
             raise self.origin.error(place, str(error)) from None
 
     def _role(self, place: Place, spec: Generator | Helper) -> _Role:
+        roles: dict[Any, Role] = {"generator": "generator", "setup": "value", "score": "score"}
+        roles["methods"] = "scored method" if self.config.score else "method"
         try:
-            function = self.objects.function(spec.use, takes_data=place[0] in ("methods", "score"))
+            function = self.objects.function(
+                spec.use, takes_data=place[0] in ("methods", "score"), role=roles[place[0]]
+            )
         except InputError as error:
             raise self.origin.error((*place, "use"), str(error)) from None
         if place == ("score",):  # its second parameter takes the truth

@@ -223,6 +223,22 @@ def test_ctrl_c_stops_r(study, command):
     assert process.wait(10) != 0
 
 
+@needs_r
+def test_a_setup_and_a_score(study):
+    study.write(
+        "fit.R",
+        """
+        prepare <- function(n) function(x) x + n
+        draw <- function(setup) list(data = setup(1), truth = list(kept = c(1, 2)))
+        fit <- function(data, ...) list(chosen = data)
+        score <- function(result, truth) c(total = result$chosen + sum(truth$kept))
+        """,
+    )
+    study.edit("study.yaml", "report:", "setup: fit.R:prepare\nscore: fit.R:score\nreport:")
+    study("run", "study.yaml", "--jobs", 1)
+    assert list(study.rows().total) == [9] * 8
+
+
 def test_without_r_the_message_says_what_to_install(study, monkeypatch):
     monkeypatch.setenv("PATH", os.devnull)
     monkeypatch.delenv("R_HOME", raising=False)
