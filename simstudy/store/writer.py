@@ -132,7 +132,10 @@ class Writer:
             path.unlink()
 
     def record(
-        self, study: Study, notes: Mapping[str, SeriesNote], code: Mapping[str, dict[str, str]]
+        self,
+        study: Study | None,
+        notes: Mapping[str, SeriesNote],
+        code: Mapping[str, dict[str, str]],
     ) -> None:
         """Make this the study that reports show. Notes on series that have no rows are dropped."""
         held = {key for part in self.parts for key in part.series}

@@ -43,6 +43,7 @@ class Options:
     keep_results: bool = False
     recompute: tuple[str, ...] = ()
     progress: bool = True
+    reported: bool = True  # or else rows are added, and the folder's study stays as it is
 
 
 @contextmanager
@@ -92,6 +93,7 @@ class Engine:
     ) -> None:
         self.runner, self.writer, self.study, self.cluster = runner, writer, study, cluster
         self.plan, self.progress = runner.plan, Progress()
+        self._reported = options.reported
         self._began = time.monotonic()
         self._trial, self._repeats = Trial(self.plan), Repeats(runner)
         self._missing: Selection = {}
@@ -283,11 +285,13 @@ class Engine:
         self.study.truths = sorted({*self.runner.truths, *(before.truths if before else ())})
         check_estimands(self.plan, self.study.truths)
         self._write_manifest()
-        self.writer.remove(dict.fromkeys(self._review.adopted, ranges.EVERY))
+        if self._reported:  # or else the folder's study still reads them under their old keys
+            self.writer.remove(dict.fromkeys(self._review.adopted, ranges.EVERY))
         self._recorded = True
 
     def _write_manifest(self) -> None:
-        self.writer.record(self.study, series_notes(self.plan, self.study), self.plan.code)
+        shown = self.study if self._reported else self.writer.manifest.study
+        self.writer.record(shown, series_notes(self.plan, self.study), self.plan.code)
 
     def _timed_out_too_soon(self) -> Selection:
         allowed = self.plan.config.timeout or math.inf

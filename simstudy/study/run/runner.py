@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from joblib import cpu_count
 
+from simstudy.errors import RunError
 from simstudy.store import ranges
 from simstudy.store.ranges import Selection
 from simstudy.study.plan.plan import Plan
@@ -38,6 +39,19 @@ class Runner:
         """Replace the workers by ones that have run nothing."""
         self.pool.close()
         self.pool = Pool(self.plan.setup)
+
+    def follow(self, plan: Plan) -> None:
+        """Go on to a plan of the same study with other levels, keeping the workers if they fit.
+
+        What is known of the files stays, since a worker may still hold one in memory.
+        """
+        before, self.plan = self.plan, plan
+        for name, known in before.setup.sources.items():
+            if plan.setup.sources.get(name) != known:
+                raise RunError(f"{name} was edited during the run. Run the study again.")
+        self.inputs.plan, self.costs = plan, schedule.Costs()
+        if plan.setup != before.setup:
+            self.restart()
 
     @property
     def versions(self) -> dict[str, str]:
