@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from simstudy.version import __version__
 
 if TYPE_CHECKING:
-    from simstudy.api import load, merge, run, verify
+    from simstudy.api import load, merge, run, solve, verify
     from simstudy.contract import Estimate, Sample
     from simstudy.errors import InputError, OptionError, RunError
     from simstudy.report.results import Results, summarize
@@ -22,13 +22,14 @@ __all__ = [
     "load",
     "merge",
     "run",
+    "solve",
     "summarize",
     "verify",
 ]
 
 # Imported on first use: a worker needs the contract alone, and `--help` needs nothing.
 _HOMES = {
-    "api": ("load", "merge", "run", "verify"),
+    "api": ("load", "merge", "run", "solve", "verify"),
     "contract": ("Estimate", "Sample"),
     "errors": ("InputError", "OptionError", "RunError"),
     "report.results": ("Results", "summarize"),

@@ -1,4 +1,4 @@
-"""Run a study, check it, merge its shards and open its results."""
+"""Run a study, solve it for a factor, check it, merge its shards and open its results."""
 
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -13,6 +13,8 @@ from simstudy.store.folder import check_ours, locked
 from simstudy.store.manifest import read_manifest
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from simstudy.report.results import Results
     from simstudy.study.run.runner import Runner
     from simstudy.study.run.verify import Verification
@@ -125,6 +127,74 @@ def run(
     if not shard:
         _check_some_success(results)
     return results
+
+
+def solve(
+    config: ConfigSource,
+    *,
+    factor: str,
+    between: tuple[float, float],
+    target: Mapping[str, float],
+    out: str | Path | None = None,
+    replications: int | None = None,
+    whole: bool | None = None,
+    jobs: int | None = None,
+    overrides: Sequence[str] = (),
+    quiet: bool = False,
+) -> "pd.DataFrame":
+    """Find the level of a factor at which a measure meets a target, such as the n for 80% power.
+
+    The replications join the folder's store, and its report stays as it is.
+
+    Parameters
+    ----------
+    config, out, jobs, overrides, quiet
+        As for `run`.
+    factor : str
+        A factor of the config whose levels are numbers.
+    between : tuple of two numbers
+        The range to search. The measure should rise or fall throughout it.
+    target : dict
+        One measure of the summary and its value, such as ``{"rejection": 0.8}``.
+    replications : int, optional
+        How many to spend on each row, 24,000 by default. Four times as many halve the interval.
+    whole : bool, optional
+        Whether the factor takes whole numbers only. By default the functions' annotations
+        decide, or else the config's levels and `between`.
+
+    Returns
+    -------
+    DataFrame
+        The other factors, `method`, `estimand` if there are several, the factor, the `lower` and
+        `upper` ends of its 95% interval, `replications`, `failures` and `note`. The level is
+        fractional even for a whole-number factor. It is NaN where the target is out of the
+        range, and `note` then says so. ``attrs["computed"]`` counts the calls that were new.
+
+    Raises
+    ------
+    InputError
+        If an argument or the config is wrong, or a function does not repeat itself.
+    RunError
+        If the search could not finish. Finished work is stored.
+    """
+    from simstudy.control.probes import Probes
+    from simstudy.control.question import checked_question
+    from simstudy.control.readings import Meter
+    from simstudy.control.solve import solve_all
+    from simstudy.store.writer import Writer
+
+    say = _speaker(quiet)
+    overrides = [overrides] if isinstance(overrides, str) else overrides
+    with closing(_runner(config, overrides, None, jobs)) as runner:
+        probes = Probes(config, overrides, runner.plan, factor)
+        measure, problem = checked_question(probes, between, target, replications, whole)
+        for label in probes.left_out:
+            say(f"{label} is left out, since `only` confines it to some levels of {factor}.")
+        folder = runner.plan.origin.results if out is None else Path(out)
+        read_manifest(folder)  # it refuses a newer format or a stranger's file
+        with locked(folder):
+            meter = Meter(probes, measure, runner, Writer(folder, say), say)
+            return solve_all(meter, problem, say)
 
 
 def verify(

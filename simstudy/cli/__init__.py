@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from simstudy._util.text import printable
-from simstudy.cli import authoring, boot, fit, studies
+from simstudy.cli import authoring, boot, fit, solve, studies
 from simstudy.errors import InputError, RunError
 from simstudy.version import __version__
 
@@ -25,7 +25,7 @@ app = typer.Typer(
 )
 for command in (
     *(studies.run, studies.report, authoring.check, authoring.replay, studies.prune),
-    *(studies.verify, studies.merge),
+    *(studies.verify, studies.merge, solve.solve),
     *(authoring.new, authoring.list_, authoring.schema, fit.fit, boot.boot),
 ):
     app.command(command.__name__.rstrip("_"))(command)
