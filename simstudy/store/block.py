@@ -81,16 +81,18 @@ class Source(Protocol):
     factors: dict[str, list[Level]]
     scenarios: list[dict[str, Level]]
     cells: list[Cell]
+    metrics: list[str]  # `read` takes each as the column `metric_NAME`
 
     def read(self, cells: Sequence[Cell], columns: Sequence[str]) -> Block: ...
 
 
-def batches(cells: Sequence[Cell]) -> Iterator[Sequence[Cell]]:
+def batches(cells: Sequence[Cell], metrics: int = 0) -> Iterator[Sequence[Cell]]:
     """Runs of cells that fit in one block, so that memory does not grow with the study."""
+    most = _BLOCK // (1 + metrics // 6)  # each metric is one more array
     first = longest = 0
     for index, cell in enumerate(cells):
         longest = max(longest, cell.length)
-        if index > first and (index + 1 - first) * longest > _BLOCK:
+        if index > first and (index + 1 - first) * longest > most:
             yield cells[first:index]
             first, longest = index, cell.length
     if cells:

@@ -50,6 +50,7 @@ class Part:
     versions: dict[str, str]
     series: dict[str, Details]
     spans: dict[str, dict[Label, Range]]  # the numbers of each series' rows in the file
+    metrics: tuple[str, ...] = ()  # the names of those that any of its series has
 
 
 def part_paths(directory: Path) -> list[Path]:
@@ -87,6 +88,10 @@ def _checksum(content: bytes | bytearray, at: int) -> bytes:
     return b"%08x" % zlib.crc32(view[at + 8 :], zlib.crc32(view[:at]))
 
 
+def _metrics(columns: Iterable[str]) -> tuple[str, ...]:
+    return tuple(name.removeprefix("metric_") for name in columns if name.startswith("metric_"))
+
+
 def read_index(path: Path) -> Part:
     """Check the whole file against its checksum, and read its index."""
     with _reading(path):
@@ -95,11 +100,12 @@ def read_index(path: Path) -> Part:
         intact = content[at : at + 8] == _checksum(content, at)
         if not intact and at >= len(_CHECKSUM):
             raise DamagedPartError(path, "its checksum is wrong")
-        index = json.loads((pq.read_metadata(pa.BufferReader(content)).metadata or {})[b"simstudy"])
+        footer = pq.read_metadata(pa.BufferReader(content))
+        index = json.loads((footer.metadata or {})[b"simstudy"])
         check_format(index["format"], path)
     if not intact and index["format"] != 1:
         raise DamagedPartError(path, "it has no checksum")
-    part = Part(path, index["format"], index["versions"], {}, {})
+    part = Part(path, index["format"], index["versions"], {}, {}, _metrics(footer.schema.names))
     for key, entry in index["series"].items():
         if part.format == 1:
             entry = {"ranges": entry[0], "seconds": entry[1], "spans": entry[3]}
@@ -198,7 +204,7 @@ def write_part(directory: Path, found: Iterable[Rows]) -> Part:
             entries[key]["setup_seconds"] = round(details.setup_seconds, 7)
     versions = pieces[0].details.versions
     _write(path, table, {"format": FORMAT, "versions": versions, "series": entries})
-    return Part(path, FORMAT, versions, series, spans)
+    return Part(path, FORMAT, versions, series, spans, _metrics(table.column_names))
 
 
 def _entry(details: Details, spans: Mapping[Label, Range]) -> dict[str, Any]:

@@ -37,6 +37,7 @@ class Store:
         # Each cell's series, variant, and method as the config labels it.
         self.origin: dict[Cell, tuple[str, str, str]] = {}
         self._find_cells()
+        self.metrics = self._find_metrics()
 
     @classmethod
     def open(cls, folder: Path) -> "Store":
@@ -74,6 +75,18 @@ class Store:
             self.cells += [cell for cells in found.values() for cell in cells]
         order = {label: i for i, label in enumerate(self.study.config.get("methods", ()))}
         self.methods = sorted(owners, key=lambda name: order.get(owners[name], 0))
+
+    def _find_metrics(self) -> list[str]:
+        keys = self.study.series_keys()
+        found: set[str] = set()
+        for part in self.parts:
+            new, own = set(part.metrics) - found, keys & part.series.keys()
+            if len(own) == len(part.series):
+                found |= new
+            elif own:  # some of its metrics may belong only to series that have left the study
+                spans = [span for key in own for span in part.spans[key].values()]
+                found |= {name for name in new if _has_values(part, f"metric_{name}", spans)}
+        return sorted(found)
 
     def details(self, key: str) -> list[Details]:
         """What each part says of a series."""
@@ -129,6 +142,12 @@ class Store:
                 _fill(block, part.path, np.array(spans), columns)
         block.apply_failure_rule("message" in columns)
         return block
+
+
+def _has_values(part: Part, name: str, spans: Iterable[ranges.Range]) -> bool:
+    with opened(part.path) as file:
+        column = file.read([name], use_threads=False)[name]
+    return any(column[start:stop].null_count < stop - start for start, stop in spans)
 
 
 def _labels_of(variant: str, estimand: str) -> list[Label]:
