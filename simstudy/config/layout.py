@@ -1,21 +1,20 @@
 """The config's `report` section, which the engine validates and the reporter follows."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from simstudy.measures.registry import MEASURES, Failures
 
-if TYPE_CHECKING:  # a type checker cannot read names from the registry
-    Measure = str
-else:
-    Measure = Literal[tuple(MEASURES)]
+# Any name may be a metric's, so `measure_names` checks these. Editors offer the examples.
+Measure = Annotated[str, Field(min_length=1, examples=list(MEASURES))]
 Figure = Literal["coverage", "coverage_width", "zip", "lollipop", "nested_loop", "distribution"]
 FIGURES: tuple[Figure, ...] = get_args(Figure)
+_FigureName = Annotated[str, Field(min_length=1, examples=[*FIGURES, *MEASURES])]
 _TABLES = ("table", "comparison", "published", "cost")
 TABLE_KINDS = ("md", "tex", "csv")
 TABLE_STAMPS = ".simstudy-stamps"  # of the tables that `simstudy report` added to the config's
-FILES = (  # all that a report may write
+FILES = (  # all that a report may write, apart from the figures of single measures
     "summary.csv",
     "report.html",
     TABLE_STAMPS,
@@ -52,12 +51,14 @@ class Layout(Section):
     """The method that the others are compared with, replication by replication."""
     null: float = 0.0
     """The value that an interval must exclude to count as a rejection."""
+    null_scenario: Annotated[dict[str, bool | int | float | str], Field(min_length=1)] | None = None
+    """The factor levels at which the null hypothesis holds, for size and size-adjusted power."""
     cost: bool = False
     """Add a table of the time that a call of each method took."""
-    figures: Annotated[list[Figure], OneOrMore] | None = None
-    """The figures that `run` draws. Default: one."""
+    figures: Annotated[list[_FigureName], OneOrMore] | None = None
+    """The figures that `run` draws, or measures to draw against `x`. Default: one."""
     x: str | None = None
-    """The factor along the figures' horizontal axis. Default: the first numeric one."""
+    """The factor, or `estimand`, along the figures' horizontal axis. Default: a numeric one."""
     published: str | None = None
     """A CSV file of published values to set beside the results."""
     published_replications: Annotated[int, Field(ge=1)] | None = None

@@ -8,11 +8,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from simstudy.config.layout import FIGURES, Layout
+from simstudy.config.layout import Layout
+from simstudy.config.measure_names import check_measures, may_have_metrics, named_measures
 from simstudy.config.schema import Config, Precision, expand
 from simstudy.config.yamlfile import MAX_BYTES, Place, read_yaml
 from simstudy.errors import InputError, suggest
-from simstudy.measures.registry import MEASURES
 
 _PACKAGE = Path(__file__).parents[1]
 SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
@@ -108,7 +108,8 @@ def validate(content: Any, origin: Origin, settings: Sequence[tuple[str, str]]) 
 
 def _check_layout(config: Config, origin: Origin) -> None:
     layout = config.report
-    names = [*config.factor_names, "estimand", "method"]
+    factors = config.factor_names
+    names = [*factors, "estimand", "method"]
     placed: list[str] = []
     for side in ("rows", "columns"):
         for name in getattr(layout, side) or ():
@@ -119,9 +120,21 @@ def _check_layout(config: Config, origin: Origin) -> None:
             if name in placed:
                 raise origin.error(("report", side), f"{name} is in the table twice")
             placed.append(name)
-    if layout.x is not None and layout.x not in config.factor_names:
-        problem = f"there is no factor {layout.x!r}. {suggest(layout.x, config.factor_names)}"
+    if layout.x is not None and layout.x not in (axes := [*factors, "estimand"]):
+        problem = f"there is no factor {layout.x!r}. {suggest(layout.x, axes)}"
         raise origin.error(("report", "x"), problem)
+    for name in layout.null_scenario or ():
+        if name not in factors:
+            problem = f"there is no factor {name!r}. {suggest(name, factors)}"
+            raise origin.error(("report", "null_scenario"), problem)
+    for place, name in named_measures(config):
+        if name == "size_adjusted_power" and place[0] == "replications":
+            problem = f"{name} depends on two scenarios, so it cannot stop one. Use `rejection`"
+            raise origin.error(place, problem)
+        if name == "size_adjusted_power" and not layout.null_scenario:
+            raise origin.error(place, f"{name} needs `null_scenario`, such as {{delta: 0}}")
+    if not may_have_metrics(config) and (unknown := check_measures(config, ())):
+        raise origin.error(*unknown)
     methods, reference = config.methods, layout.reference
     if reference and not any(reference == m or reference.startswith(f"{m}-") for m in methods):
         problem = f"there is no method {reference!r}. {suggest(reference, methods)}"
@@ -153,9 +166,6 @@ def _explain(error: Any) -> tuple[Place, str]:
         return place[:-1], f"`{place[-1]}` is missing"
     if place == ("level",):
         return place, level_problem(value)
-    if kind == "literal_error" and ("figures" in place or place[1].startswith("measure")):
-        choices = FIGURES if "figures" in place else MEASURES
-        return place, f"{value!r} is unknown. {suggest(value, choices)}"
     return place, type_problem(error)
 
 

@@ -1,6 +1,8 @@
 """Read the file of published values that a config names."""
 
 import math
+from collections.abc import Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -13,18 +15,28 @@ from simstudy.measures.registry import MEASURES
 from simstudy.store.manifest import Level
 
 
-def read_published(path: Path, factors: dict[str, list[Level]]) -> list[dict[str, Level]]:
-    """A row for each cell, with its factors, method and estimand, and some measures."""
-    known = [*factors, "method", "estimand", *MEASURES]
+def read_published(
+    path: Path, factors: dict[str, list[Level]], named: Sequence[str] = ()
+) -> list[dict[str, Level]]:
+    """A row for each cell, with its factors, method and estimand, and some measures.
+
+    `named` are the measures that the config names, which are no misspellings. Any other column
+    of numbers is kept too, since it may turn out to be a metric's.
+    """
+    names = list(dict.fromkeys([*MEASURES, *named]))
+    known = [*factors, "method", "estimand", *names]
     table = read_table(path, known)
     table.name = path.name
     absent = [name for name in known if not table.has(name)]
+    others = {}
     # Other columns, such as remarks, are ignored unless they look misspelt.
     for head in (head for head in table.header if folded(head) not in map(folded, known)):
         if get_close_matches(folded(head), absent, 1, 0.75):
             problem = f"{head!r} is no factor or measure. {suggest(head, absent)}"
             raise InputError(f"{path.name}: {problem}")
-    measures = {name: table.numbers(name).tolist() for name in MEASURES if table.has(name)}
+        with suppress(InputError):
+            others[head] = table.numbers(head).tolist()
+    measures = {name: table.numbers(name).tolist() for name in names if table.has(name)} | others
     if not measures:
         raise InputError(f"{path.name} has no column of a measure, such as coverage")
     keys: dict[str, list[Any]] = {}

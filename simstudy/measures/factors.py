@@ -73,5 +73,5 @@ def _refusal(name: str, replication: Ints | None) -> InputError:
         remedy += ", in a column called `replication`. If it is that column, rename it"
     return InputError(
         f"the column {name!r} varies from one replication to the next, so it is not a factor: "
-        f"drop it. If it is a factor, {remedy}."
+        f"drop it, or name it in `metrics=` to summarise it. If it is a factor, {remedy}."
     )

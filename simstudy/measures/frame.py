@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from simstudy._util.arrays import Floats
-from simstudy.errors import InputError, suggest
+from simstudy.errors import InputError, OptionError, suggest
 from simstudy.measures.factors import check_factors, group_numbers
+from simstudy.measures.registry import MEASURES
 from simstudy.measures.summary import keys_of
 from simstudy.store.block import ABSENT, FAILED, FLAGGED, OK, Block, Cell, Source, batches
 from simstudy.store.failure import PROMISES, problems
@@ -21,13 +22,14 @@ UNEXPLAINED = "the method gave no estimate of this"
 
 def to_frame(source: Source) -> pd.DataFrame:
     parts = []
-    for cells in batches(source.cells):
-        block = source.read(cells, (*VALUES, "message"))
+    stored = {name: name for name in VALUES} | {name: f"metric_{name}" for name in source.metrics}
+    for cells in batches(source.cells, len(source.metrics)):
+        block = source.read(cells, (*stored.values(), "message"))
         row, replication = np.nonzero(block.state != ABSENT)
         failed = block.state[row, replication] == FAILED
         message = np.array(block.messages, object)[block.message[row, replication]]
         message[failed & (message == "")] = UNEXPLAINED
-        columns = {name: block[name][row, replication] for name in VALUES}
+        columns = {name: block[at][row, replication] for name, at in stored.items()}
         status = np.array(["ok", "failed"], object)[failed.astype(int)]
         keys = keys_of(source, cells).take(row)
         parts.append(
@@ -36,7 +38,7 @@ def to_frame(source: Source) -> pd.DataFrame:
         parts[-1]["nominal"] = np.array([cell.level for cell in cells])[row]
     # `summarize` needs the level wherever it would take another.
     other = any(c.level != source.scenarios[c.scenario].get("level", 0.95) for c in source.cells)
-    columns_in_order = [*source.factors, *COLUMNS, *["nominal"] * other]
+    columns_in_order = [*source.factors, *COLUMNS, *source.metrics, *["nominal"] * other]
     if not parts:
         return pd.DataFrame(columns=columns_in_order)
     return pd.concat(parts, ignore_index=True)[columns_in_order]
@@ -45,11 +47,15 @@ def to_frame(source: Source) -> pd.DataFrame:
 class FrameSource:
     """A `Source` over any table of estimates. Columns that the store lacks are its factors."""
 
-    def __init__(self, frame: pd.DataFrame, level: float, paired: bool) -> None:
+    def __init__(
+        self, frame: pd.DataFrame, level: float, paired: bool, metrics: Sequence[str] = ()
+    ) -> None:
         if named := [name for name in frame.index.names if name is not None and name not in frame]:
             frame = frame.reset_index(named)
-        _check_columns(frame)
-        names = [name for name in frame if name not in (*COLUMNS, "nominal")]
+        self.metrics = sorted(set(metrics))
+        _check_metrics(frame, self.metrics)
+        _check_columns(frame, self.metrics)
+        names = [name for name in frame if name not in (*COLUMNS, "nominal", *metrics)]
         defaults = {"method": "method", "estimand": THETA}
         keys = frame[[*names, *(k for k in defaults if k in frame)]].reset_index(drop=True)
         keys = keys.assign(**{k: v for k, v in defaults.items() if k not in frame})
@@ -90,6 +96,7 @@ class FrameSource:
             )
         self._index = {cell: index for index, cell in enumerate(self.cells)}
         self._values = _values(frame)
+        self._values |= {f"metric_{name}": _numbers(frame, name) for name in self.metrics}
         self._state = _states(frame, self._values)
 
     def read(self, cells: Sequence[Cell], columns: Sequence[str]) -> Block:
@@ -106,12 +113,26 @@ class FrameSource:
         return block
 
 
-def _check_columns(frame: pd.DataFrame) -> None:
+def _check_metrics(frame: pd.DataFrame, metrics: Sequence[str]) -> None:
+    for name in metrics:
+        if name not in frame:
+            hint = suggest(name, map(str, frame))
+            raise OptionError("metrics", f"the table has no column {name!r}. {hint}")
+        if (
+            not isinstance(name, str)
+            or name in (*COLUMNS, *MEASURES, "nominal")
+            or name.startswith("median_")
+            or name.endswith(("_mcse", "_difference"))
+        ):
+            raise OptionError("metrics", f"{name!r} could be taken for another result; rename it")
+
+
+def _check_columns(frame: pd.DataFrame, metrics: Sequence[str]) -> None:
     if frame.empty or frame.columns.has_duplicates:
         raise InputError("the table needs at least one row, and no two columns of one name")
-    if not {"estimate", "lower", "upper", "p_value"} & set(frame):
+    if not {"estimate", "lower", "upper", "p_value", *metrics} & set(frame):
         hint = suggest("estimate", map(str, frame))
-        raise InputError(f"the table has no `estimate` column. {hint}")
+        raise InputError(f"the table has no `estimate` column, and `metrics=` names none. {hint}")
     for name in frame:
         if name not in COLUMNS and str(name).strip().lower() in COLUMNS:
             raise InputError(f"rename the column {name!r} to {str(name).strip().lower()!r}")
@@ -189,7 +210,10 @@ def _values(frame: pd.DataFrame) -> dict[str, Any]:
 def _states(frame: pd.DataFrame, values: dict[str, Any]) -> Any:
     """Whether each row failed or is flagged, going by that row alone."""
     results = [values[name] for name in ("estimate", "lower", "p_value") if name in values]
-    failed = np.isnan(results).all(axis=0)
+    metrics = [column for name, column in values.items() if name.startswith("metric_")]
+    failed = np.isnan([*results, *metrics]).all(axis=0)
+    if metrics and ("status" in frame or np.isnan(results).all()):
+        failed = np.zeros(len(frame), bool)  # a row may have only metrics, all undefined
     for _, broken in problems(values, promised={}):
         failed |= broken
     if "status" in frame:

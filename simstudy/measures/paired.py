@@ -1,6 +1,7 @@
 """Compare each method with a reference on the same replications."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,15 @@ from simstudy._util.text import level_text
 from simstudy.errors import OptionError, suggest
 from simstudy.measures.replications import Measurement, Replications
 from simstudy.measures.summary import ReplicationReader, keys_of
-from simstudy.store.block import ABSENT, FAILED, Cell, batches
+from simstudy.store.block import ABSENT, FAILED, Block, Cell, batches
 
-_COLUMNS = ("truth", "estimate", "lower", "upper")
+_COLUMNS = ("truth", "estimate", "lower", "upper", "p_value")
 
 
-def compare(reader: ReplicationReader, reference: str | float) -> pd.DataFrame:
+def compare(
+    reader: ReplicationReader, reference: str | float, rejection: bool = False
+) -> pd.DataFrame:
+    """Give the paired differences. That in rejection needs p-values, or `rejection` to be true."""
     source = reader.source
     if not isinstance(reference, str):  # the methods are numbered, as 1 or as 1.0
         spellings = (str(reference), level_text(reference), f"{reference}.0")
@@ -27,10 +31,12 @@ def compare(reader: ReplicationReader, reference: str | float) -> pd.DataFrame:
     cells = [c for c in source.cells if references.get((c.scenario, c.estimand), c) != c]
     parts = [
         _compare(reader, batch, [references[c.scenario, c.estimand] for c in batch])
-        for batch in batches(cells)
+        for batch in batches(cells, len(source.metrics))
     ]
     names = parts[0] if parts else ()
     columns = {name: np.concatenate([part[name].ravel() for part in parts]) for name in names}
+    if parts and not (columns.pop("has_p_values").any() or rejection):
+        del columns["rejection_difference"], columns["rejection_difference_mcse"]
     keys = keys_of(source, cells)
     if keys.duplicated().any():  # a user's table may have one method at several levels
         keys["nominal"] = [cell.level for cell in cells]
@@ -41,7 +47,9 @@ def compare(reader: ReplicationReader, reference: str | float) -> pd.DataFrame:
 def _compare(
     reader: ReplicationReader, cells: Sequence[Cell], references: Sequence[Cell]
 ) -> dict[str, Any]:
-    own, other = reader.read(cells, _COLUMNS), reader.read(references, _COLUMNS)
+    stored = [*_COLUMNS, *reader.metric_columns]
+    own, other = reader.read(cells, stored), reader.read(references, stored)
+    tests = [_as_test(own), _as_test(other)]
     both = own.part = other.part = slice(min(own.use.shape[1], other.use.shape[1]))
     states = own.block.state[:, both], other.block.state[:, both]
     attempted = (states[0] != ABSENT) & (states[1] != ABSENT)
@@ -62,11 +70,31 @@ def _compare(
             lambda r: r.error**2 - r.reference.error**2
         ),
         "precision_gain": _precision_gain(pairs.having("estimate")),
+        "rejection_difference": _difference(
+            replace(tests[0], use=pairs.use, other=tests[1], part=both), "rejects"
+        ),
     }
+    for name in reader.source.metrics:
+        means[f"{name}_difference"] = _difference(pairs, f"metric_{name}")
     columns = {"replications": attempted.sum(axis=1), "failures": failed.sum(axis=1)}
     for name, mean in means.items():
         columns[name], columns[f"{name}_mcse"] = mean.value, mean.mcse
+    columns["has_p_values"] = pairs.having("p_value").use.any(axis=1)
     return columns
+
+
+def _difference(pairs: Replications, column: str) -> Measurement:
+    return pairs.having(column).mean(lambda r: r[column] - r.reference[column])
+
+
+def _as_test(method: Replications) -> Replications:
+    """The same replications, with the one column `rejects`, decided as `rejection` does."""
+    has_p_values = method.having("p_value").use.any(axis=1, keepdims=True)
+    rejects = np.where(has_p_values, method.is_significant(), method.excludes_null())
+    unknown = np.isnan(np.where(has_p_values, method["p_value"], method["lower"]))
+    block = Block(*method.use.shape)
+    block.put("rejects", slice(None), np.where(unknown, np.nan, rejects).ravel())
+    return replace(method, block=block)
 
 
 def _covers(replications: Replications) -> Any:

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from simstudy.errors import InputError
-from simstudy.measures.registry import MEASURES, Failures
-from simstudy.measures.summary import sample_sizes
+from simstudy.measures.registry import Failures, definition
+from simstudy.measures.summary import measures_in, sample_sizes
 from simstudy.store.manifest import Study
 
 
@@ -15,7 +15,7 @@ def beside_published(summary: pd.DataFrame, study: Study, failures: Failures) ->
     if not study.published:
         raise InputError("the config names no `published` file under `report`")
     published = pd.DataFrame(study.published)
-    names = [name for name in MEASURES if name in published]
+    names = [name for name in measures_in(summary) if name in published]
     keys = [*study.factors, "method", "estimand"]
     on = [key for key in keys if key in published]
     for key in {"method", "estimand"}.intersection(on):
@@ -26,12 +26,14 @@ def beside_published(summary: pd.DataFrame, study: Study, failures: Failures) ->
     both = summary.astype(as_objects).merge(
         published.astype(as_objects), on=on, suffixes=("", "_published")
     )
+    if "estimand" not in on and all(definition(name).scope == "curve" for name in names):
+        both = both.drop_duplicates([*study.factors, "method"], ignore_index=True)
     theirs = study.config["report"]["published_replications"]
     result = both[[*keys, "replications", "failures"]].infer_objects()
     for name in names:
         value, other = both[name], both[f"{name}_published"].astype(float)
         ours, mcse = sample_sizes(both, name, failures), both[f"{name}_mcse"]
-        if MEASURES[name].is_share:
+        if definition(name).is_binomial:
             pooled = (value * ours + other * theirs) / (ours + theirs)
             error = np.sqrt(pooled * (1 - pooled) * (1 / ours + 1 / theirs))
         else:  # a replication is taken to vary as much in their study as in this one

@@ -7,19 +7,21 @@ To add a measure, write its function here under `@_measure`. The config imports 
 the names, so it must need no library but NumPy.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from simstudy._util.arrays import Floats
+from simstudy._util.arrays import Bools, Floats
+from simstudy.measures.power import adjusted_power
 from simstudy.measures.replications import Measurement, Replications
 
 Z95 = 1.959963984540054
 _POINT, _INTERVAL = ("estimate", "truth"), ("lower", "upper", "truth")
 
 Failures = Literal["own", "complete", "miss"]
+Scope = Literal["cell", "null", "curve"]
 MeasureFunction = Callable[[Replications], Measurement]
 
 
@@ -34,19 +36,31 @@ class MeasureDefinition:
     title : str
         What a sentence calls it.
     is_share : bool
-        Whether it is a share of the replications, with a binomial error.
+        Whether it is a share of the replications.
     is_coverage : bool
         Whether it aims at the nominal level, so that a failure can count as a miss.
-    may_lack : {"se", "p_value"} or None
-        A column that it needs and that a successful replication may lack. The summary counts
-        those replications in `missing_se` or `missing_p_value`.
+    may_lack : str or None
+        What it needs and a successful replication may lack: "se", "p_value" or a metric. The
+        summary counts those replications in `missing_se` and so on.
+    is_rejection : bool
+        Whether it should be 1 - level where the null hypothesis holds.
+    scope : {"cell", "null", "curve"}
+        What the function is given: cells, cells with their null scenarios' as the reference, or
+        totals over all of a method's estimands. Only some studies have the last two.
     """
 
     function: MeasureFunction
     title: str
-    is_share: bool
-    is_coverage: bool
-    may_lack: Literal["se", "p_value"] | None
+    is_share: bool = False
+    is_coverage: bool = False
+    may_lack: str | None = None
+    is_rejection: bool = False
+    scope: Scope = "cell"
+
+    @property
+    def is_binomial(self) -> bool:
+        """Whether it is a plain share, with no estimated critical value to add to its error."""
+        return self.is_share and self.scope != "null"
 
 
 MEASURES: dict[str, MeasureDefinition] = {}  # by name, in the order of the summary's columns
@@ -57,17 +71,42 @@ def _measure(
     *,
     is_share: bool = False,
     is_coverage: bool = False,
-    may_lack: Literal["se", "p_value"] | None = None,
+    may_lack: str | None = None,
+    is_rejection: bool = False,
+    scope: Scope = "cell",
 ) -> Callable[[MeasureFunction], MeasureFunction]:
     """Register a function as the measure of the same name."""
 
     def register(function: MeasureFunction) -> MeasureFunction:
         MEASURES[function.__name__] = MeasureDefinition(
-            function, title, is_share, is_coverage, may_lack
+            function, title, is_share, is_coverage, may_lack, is_rejection, scope
         )
         return function
 
     return register
+
+
+def definition(name: str) -> MeasureDefinition:
+    """Look up a measure. A name that is not built in is a metric's, or `median_` and a metric's."""
+    if name in MEASURES:
+        return MEASURES[name]
+    metric = name.removeprefix("median_")
+    column = f"metric_{metric}"
+
+    def mean(replications: Replications) -> Measurement:
+        return replications.having(column).mean(lambda r: r[column])
+
+    def median(replications: Replications) -> Measurement:
+        return _median(replications[column], replications.having(column).use)
+
+    if name == metric:
+        return MeasureDefinition(mean, f"mean {metric}", may_lack=metric)
+    return MeasureDefinition(median, f"median {metric}", may_lack=metric)
+
+
+def measure_names(metrics: Iterable[str]) -> list[str]:
+    """List every measure of a study with these metrics."""
+    return [*MEASURES, *(name for metric in metrics for name in (metric, f"median_{metric}"))]
 
 
 @_measure("coverage", is_share=True, is_coverage=True)
@@ -161,11 +200,13 @@ def miss_right(replications: Replications) -> Measurement:
 
 @_measure("median width")
 def median_width(replications: Replications) -> Measurement:
+    return _median(replications.width, replications.having("lower", "upper").use)
+
+
+def _median(values: Floats, use: Bools) -> Measurement:
     """The standard error is McKean and Schrader's (1984), from two order statistics."""
-    use = replications.having("lower", "upper").use
     n = use.sum(axis=1, keepdims=True).astype(float)
-    ordered = replications.width
-    ordered[~use] = np.nan
+    ordered = np.where(use, values, np.nan)
     ordered.sort(axis=1)
 
     def at(rank: Floats) -> Floats:
@@ -187,16 +228,33 @@ def interval_score(replications: Replications) -> Measurement:
     return replications.having(*_INTERVAL).mean(score)
 
 
-@_measure("rejection rate", is_share=True, may_lack="p_value")
+@_measure("rejection rate", is_share=True, may_lack="p_value", is_rejection=True)
 def rejection(replications: Replications) -> Measurement:
     """From p-values, at 1 - level; for a method without them, the interval excludes `null`."""
-    tested = replications.having("p_value").share(
-        lambda r: r["p_value"] <= np.round(1 - r.level, 12)
-    )
-    excluded = replications.having("lower", "upper").share(
-        lambda r: (r["lower"] > r.null) | (r["upper"] < r.null)
-    )
+    tested = replications.having("p_value").share(Replications.is_significant)
+    excluded = replications.having("lower", "upper").share(Replications.excludes_null)
     return Measurement(*np.where(tested.n > 0, tested, excluded))
+
+
+@_measure("size-adjusted power", is_share=True, may_lack="p_value", is_rejection=True, scope="null")
+def size_adjusted_power(replications: Replications) -> Measurement:
+    """Rejection at the critical value that gives the null scenario a size of 1 - level."""
+    own, null = (
+        np.where(r.use, r["p_value"], np.nan) for r in (replications, replications.reference)
+    )
+    alphas = np.round(1 - replications.level, 12).ravel()
+    found = [adjusted_power(*cell) for cell in zip(own, null, alphas, strict=True)]
+    return Measurement(*np.array(found).T[..., None])
+
+
+@_measure("simultaneous coverage", is_share=True, is_coverage=True, scope="curve")
+def simultaneous_coverage(curves: Replications) -> Measurement:
+    return curves.having("misses").share(lambda r: r["misses"] == 0)
+
+
+@_measure("integrated squared error", scope="curve")
+def integrated_squared_error(curves: Replications) -> Measurement:
+    return curves.having("integral").mean(lambda r: r["integral"])
 
 
 def _root(mean: Measurement) -> Measurement:

@@ -62,6 +62,12 @@ class Replications:
         target = self["truth"] + shift
         return (self["lower"] <= target) & (target <= self["upper"])
 
+    def is_significant(self) -> Bools:
+        return self["p_value"] <= np.round(1 - self.level, 12)
+
+    def excludes_null(self) -> Bools:
+        return (self["lower"] > self.null) | (self["upper"] < self.null)
+
     def having(self, *names: str) -> "Replications":
         """The entries that have all of these columns."""
         use = self.use.copy()

@@ -1,7 +1,7 @@
 """A study's summary and design, as the figures and the prose take them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
@@ -33,7 +33,11 @@ class Overview:
     failures : {"own", "complete", "miss"}
         How the summary treats failures.
     x : str or None
-        The factor that the config puts along a figure's horizontal axis.
+        The factor that the config puts along a figure's horizontal axis, or "estimand".
+    together : sequence of str
+        The factors whose levels move together, under the config's `scenarios`.
+    null_scenario : mapping
+        The levels at which the null hypothesis holds, if the config gives them.
     """
 
     summary: pd.DataFrame
@@ -43,6 +47,16 @@ class Overview:
     measures: Sequence[str]
     failures: Failures
     x: str | None
+    together: Sequence[str] = ()
+    null_scenario: Mapping[str, Level] = field(default_factory=dict)
+
+
+def whole_curves(summary: pd.DataFrame, factors: Sequence[str]) -> pd.DataFrame:
+    """Keep a row for each scenario and method, for the measures of all estimands at once."""
+    rows = summary.drop_duplicates([*factors, "method"]).assign(estimand="all")
+    if "curve_used" not in rows:
+        return rows
+    return rows.assign(failures=rows["curve_failures"], used=rows["curve_used"])
 
 
 def level_ranks(

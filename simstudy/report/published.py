@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from simstudy.measures.registry import MEASURES
+from simstudy.measures.summary import measures_in
 from simstudy.store.manifest import Study
 
 
@@ -23,7 +23,7 @@ def agreement(compared: pd.DataFrame, study: Study) -> list[str]:
         A sentence for each published measure, and one for any rows without a match.
     """
     lines = []
-    for name in (name for name in MEASURES if f"{name}_z" in compared):
+    for name in measures_in(compared):
         if len(z := compared[f"{name}_z"].dropna()):
             lines.append(
                 f"Against the published {name.replace('_', ' ')}: root mean square z "

@@ -15,13 +15,14 @@ from simstudy.config.layout import FIGURES, Layout
 from simstudy.errors import InputError, OptionError, suggest
 from simstudy.measures import paired, published
 from simstudy.measures.frame import FrameSource, to_frame
-from simstudy.measures.registry import Failures
-from simstudy.measures.summary import ReplicationReader, UserMeasure, summary_frame
+from simstudy.measures.registry import MEASURES, Failures, definition
+from simstudy.measures.summary import ReplicationReader, UserMeasure, measures_in, summary_frame
 from simstudy.report import figures, formats, messages, page, tables
 from simstudy.report.cells import Table
-from simstudy.report.overview import Overview
+from simstudy.report.overview import Overview, whole_curves
 from simstudy.store import ranges
 from simstudy.store.counts import RunCounts
+from simstudy.store.manifest import Level
 from simstudy.store.reader import Store
 
 
@@ -33,6 +34,8 @@ def summarize(
     null: float = 0.0,
     measures: Mapping[str, UserMeasure] | None = None,
     reference: str | float | None = None,
+    metrics: str | Sequence[str] = (),
+    null_scenario: Mapping[str, Level] | None = None,
 ) -> pd.DataFrame:
     """Summarise a table of estimates that were made elsewhere.
 
@@ -53,6 +56,10 @@ def summarize(
         Measures of your own, by name. Each is a function of one cell's successful rows.
     reference : str or number, optional
         Return each other method's paired comparison with this one, in place of the summary.
+    metrics : str or sequence of str, optional
+        Columns of numbers that vary by replication. Each one's mean and median are measures.
+    null_scenario : dict, optional
+        The factor levels at which the null hypothesis holds. It adds `size_adjusted_power`.
 
     Returns
     -------
@@ -66,8 +73,13 @@ def summarize(
             raise InputError(f"give a DataFrame, not a {type(frame).__name__}") from None
     if not 0 < level < 1:
         raise OptionError("level", f"must be between 0 and 1, such as 0.95, not {level}")
-    source = FrameSource(frame, level, paired=reference is not None or failures == "complete")
-    reader = ReplicationReader(source, failures, null)
+    is_paired = reference is not None or failures == "complete"
+    source = FrameSource(
+        frame, level, is_paired, [metrics] if isinstance(metrics, str) else metrics
+    )
+    reader = ReplicationReader(source, failures, null, null_scenario)
+    if null_scenario and not reader.nulls:
+        raise OptionError("null_scenario", "no row of the table has these levels")
     return (
         summary_frame(reader, measures) if reference is None else paired.compare(reader, reference)
     )
@@ -103,7 +115,9 @@ class Results:
         if reference is None:
             raise InputError("name the reference method, here or as `reference` under `report`")
         if (key := (reference, failures or self.layout.failures)) not in self._compared:
-            self._compared[key] = paired.compare(self.reader(failures), reference)
+            self._compared[key] = paired.compare(
+                self.reader(failures), reference, "rejection" in (self.layout.measures or ())
+            )
         return self._compared[key].copy()
 
     def published(self) -> pd.DataFrame:
@@ -123,11 +137,34 @@ class Results:
         )
 
     def reader(self, failures: Failures | None = None) -> ReplicationReader:
-        return ReplicationReader(self.store, failures or self.layout.failures, self.layout.null)
+        return ReplicationReader(
+            self.store,
+            failures or self.layout.failures,
+            self.layout.null,
+            self.layout.null_scenario,
+        )
 
     @cached_property
     def _summary(self) -> pd.DataFrame:
-        return summary_frame(self.reader())
+        summary = summary_frame(self.reader())
+        for name in self.layout.measures or ():
+            if name not in summary:  # no replication so far has what it needs
+                summary[[name, f"{name}_mcse"]] = float("nan")
+        return summary
+
+    @cached_property
+    def tabulated(self) -> tuple[pd.DataFrame, tables.Pivot]:
+        """The rows of the summary that the main table shows, and their arrangement."""
+        if any(definition(name).scope != "curve" for name in self.measures):
+            return self._summary, self.pivot
+        rows, layout = whole_curves(self._summary, list(self.study.factors)), self.layout
+        sides = {
+            side: [key for key in keys if key != "estimand"]
+            for side, keys in (("rows", layout.rows), ("columns", layout.columns))
+            if keys is not None
+        }
+        layout = layout.model_copy(update=sides)
+        return rows, tables.Pivot(rows, self.study.factors, layout, self.store.methods)
 
     @cached_property
     def pivot(self) -> tables.Pivot:
@@ -135,7 +172,7 @@ class Results:
 
     @cached_property
     def measures(self) -> list[str]:
-        return tables.chosen_measures(self._summary, self.layout)
+        return tables.chosen_measures(self._summary, self.layout, self.store.metrics)
 
     @cached_property
     def overview(self) -> Overview:
@@ -148,11 +185,13 @@ class Results:
             measures=tuple(self.measures),
             failures=self.layout.failures,
             x=self.layout.x,
+            together=tuple(next(iter(self.study.config.get("scenarios") or ()), ())),
+            null_scenario=self.layout.null_scenario or {},
         )
 
     @cached_property
     def table(self) -> Table:
-        return tables.main_table(self._summary, self.pivot, self.layout, self.measures)
+        return tables.main_table(*self.tabulated, self.layout, self.measures)
 
     @cached_property
     def messages(self) -> list[messages.Message]:
@@ -183,6 +222,14 @@ class Results:
             lines.append(f"No method estimates {', '.join(unseen)}: check the methods' `names`.")
         if len(unknown := summary.estimand[summary.bias.isna() & summary.empirical_se.notna()]):
             lines.append(f"The generator gives no truth for {', '.join(unknown.unique())}.")
+        if self.layout.null_scenario and "is_null" not in summary:
+            lines.append("No stored scenario has the levels of `null_scenario`.")
+        known = [*MEASURES, *FIGURES, *self.store.metrics]
+        for name in dict.fromkeys([*self.measures, *(self.layout.figures or ())]):
+            if name not in known and definition(name).may_lack not in self.store.metrics:
+                lines.append(
+                    f"No stored replication has the metric {name!r}. {suggest(name, known)}"
+                )
         for library, versions in self.store.versions().items():
             if len(versions) > 1:
                 lines.append(f"These results mix versions of {library}: {', '.join(versions)}.")
@@ -209,8 +256,9 @@ class Results:
         return page.fragment(self.table, self.caveats)
 
     def figure(self, name: str) -> Any:
-        """One of the report's figures, as a matplotlib Figure."""
-        if name not in (known := figures.applicable(self.overview, FIGURES)):
+        """One of the report's figures, or any measure against `x`, as a matplotlib Figure."""
+        every = [*FIGURES, *measures_in(self._summary)]
+        if name not in (known := figures.applicable(self.overview, every)):
             raise InputError(f"this study has no figure {name!r}. {suggest(name, known)}")
         return figures.draw(self.overview, name, self._read_columns)
 

@@ -51,7 +51,8 @@ def make_stamp(summary: pd.DataFrame, configured: Layout, used: Layout) -> Stamp
     Stamp
     """
     # Which figures are asked for changes none of them.
-    settings, overridden = (x.model_dump(exclude={"figures"}) for x in (configured, used))
+    ignored = {"figures"} if configured.null_scenario else {"figures", "null_scenario"}
+    settings, overridden = (x.model_dump(exclude=ignored) for x in (configured, used))
     results = _digest(((summary.to_json(double_precision=8), settings), __version__))
     return Stamp(results, "" if overridden == settings else _digest(overridden))
 

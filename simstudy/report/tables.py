@@ -11,18 +11,13 @@ import pandas as pd
 
 from simstudy._util.text import level_text
 from simstudy.config.layout import Layout
-from simstudy.measures.registry import MEASURES, Z95
+from simstudy.measures.registry import Z95, definition
+from simstudy.measures.summary import measures_in
 from simstudy.report.cells import MARK, Number, Table, TableCell, TableRow, rounded
 from simstudy.report.overview import level_ranks
 from simstudy.store.manifest import Level
 
 Record = Mapping[Hashable, Any]
-PAIRED_TITLES = {
-    "coverage_difference": "difference in coverage",
-    "width_difference": "difference in mean width",
-    "mse_difference": "difference in MSE",
-    "precision_gain": "relative gain in precision",
-}
 _LACKED = {"se": "a standard error", "p_value": "a p-value"}
 POLICIES = {
     "own": "Each method's measures use its own successes.",
@@ -38,7 +33,7 @@ def named_level(name: str, level: Any) -> str:
 
 def suitable_digits(records: Sequence[Record], name: str) -> int:
     """Decimal places that reach the first digit of the Monte Carlo error."""
-    if name == "coverage_difference" or (name in MEASURES and MEASURES[name].is_share):
+    if definition(name.removesuffix("_difference")).is_share:
         typical = math.sqrt(0.05 * 0.95 / max(r["replications"] for r in records))
         return max(2, math.ceil(-math.log10(typical)))
     sizes = [abs(r[name]) for r in records if 0 < abs(r[name]) < math.inf] or [1.0]
@@ -56,14 +51,40 @@ def off_nominal(record: Record) -> bool:
     )
 
 
-def chosen_measures(summary: pd.DataFrame, layout: Layout) -> list[str]:
+def off_size(record: Record) -> bool:
+    """Whether this is a null scenario whose size is beyond Monte Carlo error of alpha."""
+    if not record.get("is_null"):
+        return False
+    alpha = 1 - record["nominal"]
+    return bool(alpha < record["rejection_lower"] or alpha > record["rejection_upper"])
+
+
+def _is_marked(record: Record, name: str) -> bool:
+    if name == "coverage":
+        return off_nominal(record)
+    return name == "rejection" and off_size(record)
+
+
+def paired_title(name: str) -> str:
+    """What a sentence calls a measure of a paired comparison."""
+    if name == "precision_gain":
+        return "relative gain in precision"
+    return f"difference in {definition(name.removesuffix('_difference')).title}"
+
+
+def chosen_measures(
+    summary: pd.DataFrame, layout: Layout, metrics: Sequence[str] = ()
+) -> list[str]:
     """The config's, or else the most telling of those that the methods allow."""
     if layout.measures:
         return list(layout.measures)
-    for names in (["coverage", "width"], ["rejection"], ["bias", "empirical_se"]):
+    choices = [["coverage", "width"], ["rejection"], ["bias", "empirical_se"]]
+    if layout.null_scenario:
+        choices.insert(0, ["rejection"])
+    for names in choices:
         if summary[names[0]].notna().any():
             return names
-    return ["empirical_se"]
+    return list(metrics) or ["empirical_se"]
 
 
 class Pivot:
@@ -140,9 +161,7 @@ def main_table(summary: pd.DataFrame, pivot: Pivot, layout: Layout, names: Seque
 
         def cell(record: Record) -> TableCell:
             first, *others = (
-                rounded(
-                    record[name], digits[name], marked=name == "coverage" and off_nominal(record)
-                )
+                rounded(record[name], digits[name], marked=_is_marked(record, name))
                 for name in names
             )
             return TableCell((first,), tuple(others))
@@ -150,8 +169,13 @@ def main_table(summary: pd.DataFrame, pivot: Pivot, layout: Layout, names: Seque
         return [cell(record) for record in records]
 
     needed = [*names, *(f"{name}_mcse" for name in names), "coverage_lower", "coverage_upper"]
+    if "is_null" in summary:
+        needed += ["is_null", "rejection_lower", "rejection_upper"]
     columns = [*pivot.rows, *pivot.columns, "replications", "failures", "nominal", *needed]
-    titles, frame = [MEASURES[name].title for name in names], summary[list(dict.fromkeys(columns))]
+    titles, frame = (
+        [definition(name).title for name in names],
+        summary[list(dict.fromkeys(columns))],
+    )
     if pivot.columns:
         table = pivot.table(_capital(_bracketed(titles)), frame, cells)
     else:  # nothing else goes across, so the measures do
@@ -180,7 +204,7 @@ def _notes(summary: pd.DataFrame, layout: Layout, names: Sequence[str]) -> list[
         return float(summary[f"{name}_mcse"].where(lambda e: e > 1e-12 * summary[name].abs()).max())
 
     errors = ", ".join(
-        f"{worst:.2g} for {MEASURES[name].title}"
+        f"{worst:.2g} for {definition(name).title}"
         for name in names
         if math.isfinite(worst := largest_error(name))
     )
@@ -196,16 +220,19 @@ def _notes(summary: pd.DataFrame, layout: Layout, names: Sequence[str]) -> list[
     if "coverage" in names and ((nominal < lower) | (nominal > upper)).any():
         level = f"{nominal.iloc[0]:g}" if nominal.nunique() == 1 else "level"
         notes.append(f"{MARK} The nominal {level} is outside this coverage's 95% Wilson interval.")
+    if any(definition(name).is_rejection for name in names):
+        notes += _notes_on_tests(summary, layout, names)
     if summary["failures"].any():
         notes.append(f"[failed/attempted] {POLICIES[layout.failures]}")
         if layout.failures == "complete":
             notes[-1] += f" A cell has {replications_text(summary, 'used')} of those."
     counted = {"flagged": "Flagged, and counted", "infinite": "Infinite intervals"}
-    for measure in (MEASURES[name] for name in names):
-        if measure.may_lack:
-            counted[f"missing_{measure.may_lack}"] = (
-                f"Left out of the {measure.title}, without {_LACKED[measure.may_lack]}"
-            )
+    for measure in (definition(name) for name in names):
+        if measure.may_lack and (column := f"missing_{measure.may_lack}") in summary:
+            why = "as undefined"
+            if measure.may_lack in _LACKED:
+                why = f"without {_LACKED[measure.may_lack]}"
+            counted[column] = f"Left out of the {measure.title}, {why}"
     totals = summary.groupby("method", sort=False)[["replications", *counted]].sum()
     for column, text in counted.items():
         counts = [
@@ -213,6 +240,22 @@ def _notes(summary: pd.DataFrame, layout: Layout, names: Sequence[str]) -> list[
         ]
         if counts:
             notes.append(f"{text}: {'; '.join(counts)}.")
+    return notes
+
+
+def _notes_on_tests(summary: pd.DataFrame, layout: Layout, names: Sequence[str]) -> list[str]:
+    levels = summary["nominal"].unique()
+    alphas = ", ".join(f"{1 - level:.6g}" for level in levels)
+    if len(levels) == 1:
+        notes = [f"Tests are at \u03b1 = {alphas}."]
+    else:
+        notes = [f"Tests are at \u03b1 = 1 - level: {alphas}."]
+    if "is_null" not in summary or not layout.null_scenario:
+        return notes
+    null = ", ".join(f"{name} = {level_text(x)}" for name, x in layout.null_scenario.items())
+    notes[0] += f" The null hypothesis holds at {null}."
+    if "rejection" in names and any(map(off_size, summary[summary["is_null"]].to_dict("records"))):
+        notes.append(f"{MARK} \u03b1 is outside this size's 95% Wilson interval.")
     return notes
 
 
@@ -226,9 +269,7 @@ def paired_tables(compared: pd.DataFrame, pivot: Pivot, layout: Layout) -> list[
             digits = _digits(records, name, layout)
             return [cell(record[name], record[f"{name}_mcse"], digits) for record in records]
 
-        title = (
-            f"{_capital(PAIRED_TITLES[name])} against {layout.reference} (paired standard error)"
-        )
+        title = f"{_capital(paired_title(name))} against {layout.reference} (paired standard error)"
         notes = [f"{MARK} More than 1.96 standard errors from 0."]
         if compared["failures"].any():
             fate = "count as misses in coverage" if layout.failures == "miss" else "are left out"
@@ -236,7 +277,7 @@ def paired_tables(compared: pd.DataFrame, pivot: Pivot, layout: Layout) -> list[
         return replace(pivot.table(title, compared, cells), notes=tuple(notes))
 
     # Methods that share their estimates differ in nothing but their intervals.
-    found = [one(k) for k in PAIRED_TITLES if k in compared and (compared[k].abs() > 0).any()]
+    found = [one(k) for k in measures_in(compared) if (compared[k].abs() > 0).any()]
     why = "No method differs from it." if len(compared) else "No method shares a scenario with it."
     return found or [Table(f"Against {layout.reference}", ("result",), (), (TableRow((why,), ()),))]
 
@@ -254,10 +295,10 @@ def published_tables(compared: pd.DataFrame, pivot: Pivot, layout: Layout) -> li
             ]
 
         return pivot.table(
-            f"{_capital(MEASURES[name].title)}: here / published (z)", compared, cells
+            f"{_capital(definition(name).title)}: here / published (z)", compared, cells
         )
 
-    return [one(name) for name in MEASURES if f"{name}_z" in compared and len(compared)]
+    return [one(name) for name in measures_in(compared) if len(compared)]
 
 
 def _milliseconds(value: float) -> TableCell:

@@ -1,9 +1,11 @@
 """Write a study's report into its folder."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from simstudy.config.layout import FIGURES, FILES, TABLE_KINDS, TABLE_STAMPS, Layout
+from simstudy.measures.summary import measures_in
 from simstudy.report import figures, formats, page, prose, published, stamps, tables
 from simstudy.report.cells import Table
 from simstudy.report.results import Results
@@ -27,13 +29,17 @@ def write_report(results: Results, every_figure: bool = True) -> None:
     configured = Layout.model_validate(results.study.config.get("report", {}))
     stamp = _stamp(results, configured)
     shown, files = _tables(results)
+    every = list(dict.fromkeys([*FIGURES, *measures_in(results.overview.summary)]))
     kept: dict[str, bytes] = {}
     if not every_figure:
-        kept = _current_figures(results.folder, stamp) | _current_tables(results, stamp)
+        kept = _current_figures(results.folder, every, stamp) | _current_tables(results, stamp)
 
-    asked = FIGURES if every_figure else results.layout.figures
-    for name in figures.applicable(results.overview, asked):
-        if f"{name}.pdf" not in kept or stamps.png_stamp(kept[f"{name}.png"]) != stamp:
+    asked = figures.applicable(results.overview, results.layout.figures)
+    if every_figure:
+        asked = figures.applicable(results.overview, [*FIGURES, *asked])
+    for name in asked:
+        stem = figures.file_stem(name)
+        if f"{stem}.pdf" not in kept or stamps.png_stamp(kept[f"{stem}.png"]) != stamp:
             files |= _draw(results, name, stamp)
 
     # A run writes the config's own tables again, so only the others need a stamp.
@@ -42,9 +48,17 @@ def write_report(results: Results, every_figure: bool = True) -> None:
         current = stamps.table_stamps(stamp, results.cost())
         files[TABLE_STAMPS] = stamps.write_listing({name: current[name] for name in added})
 
-    pictures = _pictures(kept | files, stamp)
+    pictures = _pictures(kept | files, every, stamp)
     files["report.html"] = page.render(_page(results, shown, pictures)).encode()
-    publish(results.folder, files, remove=set(FILES) - kept.keys())
+    earlier = {*FILES, *_stamped_figures(results.folder)}
+    publish(results.folder, files, remove=earlier - kept.keys())
+
+
+def _stamped_figures(folder: Path) -> list[str]:
+    """The files of every figure that a report drew here, even of a metric that has since gone."""
+    names = [name for name in owned(folder) if re.fullmatch(r"[\w-]+\.png", name)]
+    stamped = [name for name, png in _read_ours(folder, names).items() if stamps.png_stamp(png)]
+    return [*stamped, *(name.removesuffix("png") + "pdf" for name in stamped)]
 
 
 def _stamp(results: Results, configured: Layout) -> Stamp:
@@ -59,10 +73,10 @@ def _read_ours(folder: Path, names: Iterable[str]) -> dict[str, bytes]:
     return {path.name: path.read_bytes() for path in paths if path.is_file()}
 
 
-def _current_figures(folder: Path, stamp: Stamp) -> dict[str, bytes]:
+def _current_figures(folder: Path, names: Sequence[str], stamp: Stamp) -> dict[str, bytes]:
     """The figures in the folder that show these results, in any layout. A PDF goes by its PNG."""
     kept = {}
-    for name in FIGURES:
+    for name in map(figures.file_stem, names):
         files = _read_ours(folder, (f"{name}.png", f"{name}.pdf"))
         found = stamps.png_stamp(files.get(f"{name}.png", b""))
         if found and found.results == stamp.results:
@@ -86,7 +100,10 @@ def _tables(results: Results) -> tuple[dict[str, list[Table]], dict[str, bytes]]
     """The tables that the layout asks for, and their files."""
     summary, layout, pivot, study = results.summary(), results.layout, results.pivot, results.study
     shown = [f"{name}{suffix}" for name in results.measures for suffix in ("", "_mcse")]
-    frames = {"table": summary[[*pivot.rows, *pivot.columns, "replications", "failures", *shown]]}
+    rows, arrangement = results.tabulated
+    frames = {
+        "table": rows[[*arrangement.rows, *arrangement.columns, "replications", "failures", *shown]]
+    }
     found = {"table": [results.table]}
     if layout.reference:
         frames["comparison"] = results.compare()
@@ -112,15 +129,18 @@ def _draw(results: Results, name: str, stamp: Stamp) -> dict[str, bytes]:
     figure = results.figure(name)
     png = render(figure, "png", stamp.text)
     figure.set_layout_engine("none")  # the layout is settled
-    return {f"{name}.png": png, f"{name}.pdf": render(figure, "pdf")}
+    stem = figures.file_stem(name)
+    return {f"{stem}.png": png, f"{stem}.pdf": render(figure, "pdf")}
 
 
-def _pictures(files: Mapping[str, bytes], stamp: Stamp) -> list[tuple[str, bytes]]:
+def _pictures(
+    files: Mapping[str, bytes], names: Sequence[str], stamp: Stamp
+) -> list[tuple[str, bytes]]:
     """The caption and PNG of each figure among `files`."""
     pictures = []
-    for name in FIGURES:
-        if png := files.get(f"{name}.png"):
-            caption = figures.CAPTIONS[name]
+    for name in names:
+        if png := files.get(f"{figures.file_stem(name)}.png"):
+            caption = figures.caption(name)
             if stamps.png_stamp(png) != stamp:
                 caption += f" {_OTHER_LAYOUT}"
             pictures.append((caption, png))

@@ -46,9 +46,10 @@ def skewed(rng, size):  # skewness 2 and kurtosis 9
 def test_monte_carlo_errors_are_calibrated(law):
     frame = studies(np.random.default_rng(0), 1500, 1000, law)
     summary, compared = summarize(frame).query("method == 'B'"), summarize(frame, reference="A")
+    of_cells = [name for name, measure in MEASURES.items() if measure.scope == "cell"]
     ratios = {
         name: np.sqrt((table[f"{name}_mcse"] ** 2).mean()) / table[name].std()
-        for table, names in ((summary, MEASURES), (compared, PAIRED))
+        for table, names in ((summary, of_cells), (compared, PAIRED))
         for name in names
     }
     print({name: round(ratio, 3) for name, ratio in ratios.items()})

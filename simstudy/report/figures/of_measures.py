@@ -1,6 +1,5 @@
 """Figures drawn from the summary."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -8,9 +7,11 @@ import pandas as pd
 
 from simstudy._util.plotting import BAND, Plot
 from simstudy._util.text import level_text
-from simstudy.measures.registry import MEASURES, Z95
+from simstudy.measures.registry import Z95, definition
 from simstudy.measures.summary import sample_sizes
+from simstudy.report.figures.axis import horizontal
 from simstudy.report.figures.panels import (
+    REFERENCE,
     finish,
     grid,
     one_estimand,
@@ -21,32 +22,20 @@ from simstudy.report.figures.panels import (
 )
 from simstudy.report.overview import Overview
 
-_REFERENCE: Any = {"color": "#555555", "linestyle": "--", "linewidth": 0.8, "zorder": 1}
 _MOST_LOLLIPOPS = 60
-_MOST_TICKS = 8
-
-
-def _across(overview: Overview, frame: pd.DataFrame) -> tuple[str | None, list[str]]:
-    """The factor along the horizontal axis, and the keys that make the panels."""
-    factors = [name for name in varying(frame, list(overview.factors)) if name != "level"]
-    numeric = [name for name in factors if frame[name].dtype.kind in "if"]
-    x = overview.x or next(iter(numeric + factors), None)
-    return x, [*(name for name in overview.factors if name != x), "estimand"]
 
 
 def _band(axes: Any, rows: pd.DataFrame, at: Any, width: float) -> None:
     low = rows.nominal - rows._margin
     axes.bar(at, 2 * rows._margin, width, low, color=BAND, zorder=0, antialiased=False)
-    axes.hlines(rows.nominal, at - width / 2, at + width / 2, **_REFERENCE)
+    axes.hlines(rows.nominal, at - width / 2, at + width / 2, **REFERENCE)
 
 
 def coverage_plot(overview: Overview) -> Plot:
     frame = overview.summary.dropna(subset="coverage").copy()
-    x, keys = _across(overview, frame)
-    levels: list[Any] = list(overview.factors[x]) if x else [""]
-    ordinal = all(type(level) in (int, float) for level in levels)
-    levels = sorted(levels) if ordinal else levels
-    frame["_x"] = frame[x].map({level: i for i, level in enumerate(levels)}) if x else 0
+    axis = horizontal(overview, frame)
+    x, keys, ordinal = axis.title, axis.panel_keys, axis.numbers is not None
+    frame["_x"] = axis.rank
     looks = styles(overview, frame)
     sizes = sample_sizes(frame, "coverage", overview.failures)
     sizes = sizes.where(sizes < 0.9 * frame.replications, frame.replications)  # alike to the eye
@@ -69,35 +58,30 @@ def coverage_plot(overview: Overview) -> Plot:
                 shifted, own.coverage_lower, own.coverage_upper, color=look["color"], linewidth=0.8
             )
             axes.plot(shifted, own.coverage, **(look if ordinal else look | {"linestyle": ""}))
-        step = math.ceil(len(levels) / _MOST_TICKS)
-        labels = [wrapped(level_text(level), 16) for level in levels[::step]]
-        crowded = (
-            max(map(len, labels)) * len(labels)
-            > 11 * figure.get_figwidth() / axes.get_gridspec().ncols
-        )
-        slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
-        axes.set_xticks(range(0, len(levels), step) if x else [], labels if x else [], **slant)
-        axes.set_xlim(-0.5, len(levels) - 0.5)
-    return finish(figure, looks, x or "", "coverage")
+        axis.label_ranks(axes)
+    return finish(figure, looks, x, "coverage")
 
 
 def coverage_width_plot(overview: Overview) -> Plot:
     frame = overview.summary.dropna(subset="coverage")
-    x, keys = _across(overview, frame)
+    axis = horizontal(overview, frame)
+    x, keys, frame = axis.title, axis.panel_keys, frame.assign(_rank=axis.rank)
     width = "width" if np.isfinite(frame.width).all() else "median_width"
-    looks, levels = styles(overview, frame), overview.factors[x] if x else []
+    looks, levels = styles(overview, frame), axis.labels
     note = (
-        f"larger markers are later levels of {x}: {', '.join(map(level_text, levels))}" if x else ""
+        f"larger markers are later levels of {x}: {('; ' if ', ' in x else ', ').join(levels)}"
+        if x
+        else ""
     )
     if not np.isfinite(frame[width]).all():
         note = "; ".join(filter(None, (note, "infinite widths are not drawn")))
     figure, panels = grid(overview, frame, keys, 1.9, note, sharey=True)
     for axes, rows in panels:
         for nominal in rows.nominal.unique():
-            axes.axhline(nominal, **_REFERENCE)
+            axes.axhline(nominal, **REFERENCE)
         for method, look in looks.items():
             own = rows[rows.method == method]
-            rank = own[x].map(levels.index).to_numpy(float) / max(len(levels) - 1, 1) if x else 0.6
+            rank = own._rank.to_numpy(float) / max(len(levels) - 1, 1) if x else 0.6
             axes.plot(own[width], own.coverage, **look | {"marker": "", "linewidth": 0.8})
             axes.scatter(
                 own[width],
@@ -107,7 +91,7 @@ def coverage_width_plot(overview: Overview) -> Plot:
                 color=look["color"],
             )
         axes.locator_params(axis="x", nbins=4)
-    return finish(figure, looks, MEASURES[width].title, "coverage")
+    return finish(figure, looks, definition(width).title, "coverage")
 
 
 def lollipop_plot(overview: Overview) -> Plot:
@@ -128,9 +112,9 @@ def lollipop_plot(overview: Overview) -> Plot:
     for axes, name in zip(
         figure.subplots(1, len(names), sharey=True, squeeze=False)[0], names, strict=True
     ):
-        frame["_stem"] = frame.nominal if MEASURES[name].is_coverage else 0.0
+        frame["_stem"] = frame.nominal if definition(name).is_coverage else 0.0
         for target in frame._stem.unique():
-            axes.axvline(target, **_REFERENCE)
+            axes.axvline(target, **REFERENCE)
         for method, look in looks.items():
             own = frame[(frame.method == method) & np.isfinite(frame[name])]
             margin, colour = Z95 * own[f"{name}_mcse"], look["color"]
@@ -143,7 +127,7 @@ def lollipop_plot(overview: Overview) -> Plot:
             for end in ends:
                 axes.plot(end, own._y, "|", color=colour, markersize=6)
             axes.plot(own[name], own._y, **look | {"linestyle": ""})
-        axes.set_xlabel(wrapped(MEASURES[name].title, 28))
+        axes.set_xlabel(wrapped(definition(name).title, 28))
         axes.locator_params(axis="x", nbins=4)
         axes.tick_params(axis="y", length=0)
     labels = [wrapped(title_of(rows.iloc[0], keys or ["method"]), 30) for rows in shown]
@@ -168,8 +152,8 @@ def nested_loop_plot(overview: Overview) -> Plot:
     top, *below = np.ravel(
         figure.subplots(1 + len(keys), sharex=True, height_ratios=[9] + [1] * len(keys))
     )
-    if MEASURES[name].is_coverage:
-        top.stairs(scenarios.nominal, edges, baseline=None, **_REFERENCE)
+    if definition(name).is_coverage:
+        top.stairs(scenarios.nominal, edges, baseline=None, **REFERENCE)
     for method, look in looks.items():
         values = frame[frame.method == method].set_index("_x")[name].reindex(scenarios._x)
         values = values.where(np.isfinite(values))
@@ -184,7 +168,7 @@ def nested_loop_plot(overview: Overview) -> Plot:
         top.plot(
             values.index, values, **look | {"linestyle": "", "markevery": 1 + len(values) // 40}
         )
-    top.set(ylabel=MEASURES[name].title, xticks=[], xlim=edges[[0, -1]])
+    top.set(ylabel=definition(name).title, xticks=[], xlim=edges[[0, -1]])
     for axes, key in zip(below, keys, strict=True):
         levels = overview.factors[key]
         ranks = scenarios[key].map({level: i for i, level in enumerate(levels)})

@@ -15,6 +15,7 @@ from simstudy.report.tables import named_level
 from simstudy.store.manifest import Level
 
 MOST_PANELS = 48
+REFERENCE: Any = {"color": "#555555", "linestyle": "--", "linewidth": 0.8, "zorder": 1}
 Panel = tuple[Any, pd.DataFrame]  # the axes, and the rows of the summary that it shows
 
 
@@ -60,7 +61,9 @@ def grid(
     last = (
         sorted(frame[keys[-1]].unique().tolist(), key=ranks[keys[-1]].__getitem__) if keys else []
     )
-    crossed = len(keys) > 1 and len(last) <= 5
+    # Factors that move together would fill only the diagonal of a crossed grid.
+    tied = [key for key in keys if key in overview.together]
+    crossed = len(keys) > 1 and len(last) <= 5 and not (len(tied) > 1 and keys[-1] in tied)
     across = (
         len(last) if crossed else 2 if len(groups) == 4 else min(len(groups), 3 + (len(groups) > 9))
     )
