@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from simstudy._util.text import level_text, scenario_text
 from simstudy.control import fixed
 from simstudy.control.curve import Reading
 from simstudy.control.probes import Probes, narrowed
@@ -16,6 +17,9 @@ from simstudy.study.plan.plan import Plan
 from simstudy.study.plan.record import study_record
 from simstudy.study.run.engine import Options, running
 from simstudy.study.run.runner import Runner
+
+# A factor that tells requests apart, so that each is paired with a null scenario of its own length.
+_REQUEST = "the request"
 
 
 class Line(NamedTuple):
@@ -48,6 +52,12 @@ class Meter:
         self.computed = 0  # calls
         self.first_failure = ""
         self._say = say
+        self._null: Mapping[str, Level] = {}
+        if measure == "size_adjusted_power":
+            if not (null := probes.base.config.report.null_scenario):
+                problem = f"{measure} needs `report.null_scenario`, such as {{delta: 0}}"
+                raise OptionError("target", problem)
+            self._null = null
         self._has_measure = False  # a round may lack a metric that only other methods give
 
     def lines(self, levels: list[float]) -> dict[Line, bool]:
@@ -57,7 +67,8 @@ class Meter:
         for (line, level), index in self._places(plan, study_record(plan, 1)).items():
             if level in levels and line.label not in self.probes.left_out:
                 data.setdefault(line, set()).add(plan.scenarios[index].generator.call.stream)
-        return {line: len(streams) == 1 for line, streams in data.items()}
+        same_null = self.probes.factor in self._null
+        return {line: same_null or len(streams) == 1 for line, streams in data.items()}
 
     def _places(self, plan: Plan, study: Study) -> dict[tuple[Line, Level], int]:
         """The scenario of each line at each level."""
@@ -73,14 +84,14 @@ class Meter:
         plan = self.probes.plan({level for _, level in requests})
         study, layout = study_record(plan, 1), plan.config.report
         places = self._places(plan, study)
-        asked = study.model_copy(
-            update={
-                "scenarios": [
-                    self._scenario(study.scenarios[places[line, level]], line.label, count)
-                    for (line, level), count in requests.items()
-                ]
-            }
-        )
+        scenarios = [
+            self._scenario(study.scenarios[places[line, level]], line.label, count, number)
+            for number, ((line, level), count) in enumerate(requests.items())
+        ]
+        if self._null:
+            scenarios += self._null_scenarios(study, scenarios)
+        factors = study.factors | {_REQUEST: list(range(len(requests)))}
+        asked = study.model_copy(update={"scenarios": scenarios, "factors": factors})
         selection = fixed.requests(asked.scenarios)
         self.runner.follow(narrowed(plan, selection))
         options = Options(progress=False, reported=False)
@@ -89,10 +100,12 @@ class Meter:
         self.computed += engine.counts.computed
 
         store = engine.stored(asked)
-        summary = summary_frame(ReplicationReader(store, layout.failures, layout.null))
+        summary = summary_frame(ReplicationReader(store, layout.failures, layout.null, self._null))
         found: dict[Curve, dict[float, Reading]] = {}
         order = list(requests)
         for cell, reading in zip(store.cells, self._readings(summary), strict=True):
+            if cell.scenario >= len(order):  # a null scenario
+                continue
             line, level = order[cell.scenario]
             if store.origin[cell][2] == line.label:
                 found.setdefault(Curve(line, cell.method, cell.estimand), {})[level] = reading
@@ -101,11 +114,30 @@ class Meter:
                     self.first_failure = next(filter(None, messages), "")
         return found
 
-    def _scenario(self, scenario: Scenario, label: str, count: int) -> Scenario:
+    def _scenario(self, scenario: Scenario, label: str, count: int, number: int) -> Scenario:
         methods = {label: scenario.methods[label]}
         if self.probes.base.config.report.failures == "complete":  # that depends on every method
             methods = {k: v for k, v in scenario.methods.items() if k not in self.probes.left_out}
-        return scenario.model_copy(update={"methods": methods, "replications": count})
+        levels = scenario.levels | {_REQUEST: number}
+        return Scenario(levels=levels, methods=methods, replications=count)
+
+    def _null_scenarios(self, study: Study, asked: list[Scenario]) -> list[Scenario]:
+        """For each scenario, the one that gives its critical value, with as many replications."""
+
+        def name(levels: Mapping[str, Level]) -> tuple[str, ...]:
+            return tuple(level_text(levels[factor]) for factor in study.factors)
+
+        known, nulls = {name(one.levels): one for one in study.scenarios}, []
+        for scenario in asked:
+            levels = scenario.levels | dict(self._null)
+            null = known.get(name(levels))
+            if null is None or not scenario.methods.keys() <= null.methods.keys():
+                where = scenario_text({factor: levels[factor] for factor in study.factors})
+                raise OptionError("target", f"{self.measure} needs every method to run at {where}")
+            if name(levels) != name(scenario.levels):
+                methods = {label: null.methods[label] for label in scenario.methods}
+                nulls.append(scenario.model_copy(update={"levels": levels, "methods": methods}))
+        return nulls
 
     def _readings(self, summary: pd.DataFrame) -> list[Reading]:
         known = [name for name in summary if f"{name}_mcse" in summary]

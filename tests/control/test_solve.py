@@ -98,6 +98,17 @@ def test_an_annotation_makes_a_factor_continuous_and_failures_are_counted(study)
     assert 0.05 < row["failures"] / row["replications"] < 0.15
 
 
+@pytest.mark.parametrize(
+    ("factor", "between", "truth"),
+    [("n", (10, 500), (SHIFT / 0.3) ** 2), ("delta", (0, 2), SHIFT / 50**0.5)],
+)
+def test_size_adjusted_power_runs_the_null_scenario(study, factor, between, truth):
+    overrides = ["factors.n=[50]", "report.null_scenario={delta: 0}"]
+    question = {"factor": factor, "between": between, "target": {"size_adjusted_power": 0.8}}
+    row = simstudy.solve("study.yaml", **question, **QUICK, overrides=overrides).iloc[-1]
+    assert abs(row[factor] - truth) < row["upper"] - row["lower"] < truth
+
+
 def test_the_command_with_exclusions_extras_and_confined_methods(study):
     study.edit("study.yaml", "[10, 20]", "{small: 10, large: 20}")
     study.edit("study.yaml", "report:", "  Slow: {use: mine.py:z, only: {n: small}}\nreport:")
@@ -136,3 +147,27 @@ def test_bad_input(study, change, message):
 def test_nothing_but_failures(study):
     with pytest.raises(RunError, match=r"every replication failed.*no luck"):
         simstudy.solve("study.yaml", **POWER, **QUICK, overrides=["methods.Z=mine.py:hopeless"])
+
+
+def test_a_metric_with_a_setup(study):
+    study.write(
+        "scored.py",
+        """
+        from simstudy import Estimate, Sample
+
+        def spread(n):
+            return n**-0.5
+
+        def draw(rng, setup, delta):
+            return Sample(rng.normal(delta, setup), truth=delta)
+
+        def mean(data):
+            return Estimate(data, metrics={"square": data**2})
+        """,
+    )
+    overrides = ["factors.delta=[0]", "setup=scored.py:spread", "generator=scored.py:draw"]
+    overrides.append("methods.Z=scored.py:mean")
+    question = POWER | {"target": {"square": 0.01}}
+    assert near(
+        simstudy.solve("study.yaml", **question, **QUICK, overrides=overrides).iloc[0], "n", 100
+    )
