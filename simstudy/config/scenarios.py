@@ -29,6 +29,7 @@ _COUNTS = (
 )
 RESULT_COLUMNS = {*COLUMNS, *_COUNTS, *MEASURES, *(f"{name}_mcse" for name in MEASURES)}
 RESULT_COLUMNS |= {"coverage_lower", "coverage_upper", "reference", "milliseconds"}
+RESULT_COLUMNS |= {"is_null", "rejection_lower", "rejection_upper", "curve_failures", "curve_used"}
 
 Factors = dict[str, dict[Level, Any]]  # each factor's values, by label
 Levels = dict[str, Level]  # a scenario: each factor's label

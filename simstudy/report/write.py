@@ -4,7 +4,11 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+import pandas as pd
+
 from simstudy.config.layout import FIGURES, FILES, TABLE_KINDS, TABLE_STAMPS, Layout
+from simstudy.measures.curves import grid_of
+from simstudy.measures.registry import MEASURES
 from simstudy.measures.summary import measures_in
 from simstudy.report import figures, formats, page, prose, published, stamps, tables
 from simstudy.report.cells import Table
@@ -61,11 +65,22 @@ def _stamped_figures(folder: Path) -> list[str]:
     return [*stamped, *(name.removesuffix("png") + "pdf" for name in stamped)]
 
 
+def _summary(results: Results) -> pd.DataFrame:
+    """Measures of all estimands at once are written for a curve, or else only on request."""
+    summary = results.summary()
+    of_curves = [name for name, measure in MEASURES.items() if measure.scope == "curve"]
+    asked = {*results.measures, *(results.layout.figures or ())}
+    if asked.intersection(of_curves) or grid_of(summary["estimand"].unique()) is not None:
+        return summary
+    columns = [*of_curves, *(f"{name}_mcse" for name in of_curves), "curve_failures", "curve_used"]
+    return summary.drop(columns=columns, errors="ignore")
+
+
 def _stamp(results: Results, configured: Layout) -> Stamp:
     used, as_configured = results.layout, results
     if (used.failures, used.null) != (configured.failures, configured.null):  # they change numbers
         as_configured = Results(results.folder, results.store, configured)
-    return stamps.make_stamp(as_configured.summary(), configured, used)
+    return stamps.make_stamp(_summary(as_configured), configured, used)
 
 
 def _read_ours(folder: Path, names: Iterable[str]) -> dict[str, bytes]:
@@ -98,7 +113,7 @@ def _current_tables(results: Results, stamp: Stamp) -> dict[str, bytes]:
 
 def _tables(results: Results) -> tuple[dict[str, list[Table]], dict[str, bytes]]:
     """The tables that the layout asks for, and their files."""
-    summary, layout, pivot, study = results.summary(), results.layout, results.pivot, results.study
+    summary, layout, pivot, study = _summary(results), results.layout, results.pivot, results.study
     shown = [f"{name}{suffix}" for name in results.measures for suffix in ("", "_mcse")]
     rows, arrangement = results.tabulated
     frames = {

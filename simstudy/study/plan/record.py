@@ -8,6 +8,7 @@ from simstudy._util.redact import redacted
 from simstudy._util.text import scenario_text
 from simstudy.config.layout import Layout
 from simstudy.config.load import Origin, validate
+from simstudy.config.measure_names import named_measures
 from simstudy.config.scenarios import plain
 from simstudy.errors import InputError
 from simstudy.store.manifest import Entry, Level, Scenario, SeriesNote, Study
@@ -56,7 +57,10 @@ def study_record(plan: Plan, replications: int) -> Study:
         from simstudy.config.published import read_published
 
         try:
-            published = read_published(plan.origin.folder / plan.config.report.published, factors)
+            path = plan.origin.folder / plan.config.report.published
+            published = read_published(
+                path, factors, [name for _, name in named_measures(plan.config)]
+            )
         except InputError as error:
             raise plan.origin.error(("report", "published"), str(error)) from None
     return Study(

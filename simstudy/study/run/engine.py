@@ -27,7 +27,7 @@ from simstudy.study.run.provenance import provenance
 from simstudy.study.run.repeats import Repeats
 from simstudy.study.run.review import review
 from simstudy.study.run.runner import Runner
-from simstudy.study.run.trial import Trial, check_estimands
+from simstudy.study.run.trial import Trial, check_estimands, check_metrics
 
 if TYPE_CHECKING:
     from simstudy.study.run.cluster import Cluster
@@ -284,6 +284,8 @@ class Engine:
         before = self.writer.manifest.study
         self.study.truths = sorted({*self.runner.truths, *(before.truths if before else ())})
         check_estimands(self.plan, self.study.truths)
+        stored = {name for part in self.writer.parts for name in part.metrics}
+        check_metrics(self.plan, self.runner.metrics | stored, self.runner.succeeded)
         self._write_manifest()
         if self._reported:  # or else the folder's study still reads them under their old keys
             self.writer.remove(dict.fromkeys(self._review.adopted, ranges.EVERY))

@@ -19,7 +19,7 @@ from simstudy.study.run import schedule
 from simstudy.study.run.repeats import Repeats
 from simstudy.study.run.runner import Runner
 from simstudy.study.run.stored import Candidates
-from simstudy.study.run.trial import Trial, check_estimands
+from simstudy.study.run.trial import Trial, check_estimands, check_metrics
 from simstudy.study.worker.tasks import Outcome
 
 _TIMING_SECONDS = 1.0
@@ -88,6 +88,7 @@ def _try(runner: Runner, most: int) -> list[Outcome]:
     for label in trial.suspects():
         raise trial.error(label)
     check_estimands(plan, runner.truths)
+    check_metrics(plan, runner.metrics, runner.succeeded)
 
     repeats = Repeats(runner)
     for outcome in outcomes:

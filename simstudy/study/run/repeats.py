@@ -87,6 +87,13 @@ class Repeats:
         series = self.plan.series[guilty[0]]
         label = None if by_generator else series.label
         name = self.plan.function_names[label or ""]
+        step = series.generator if by_generator else series.method
+        helpers = {
+            "setup": self.plan.config.setup and "setup" in step.call.arguments,
+            "score": step.call.score,
+        }
+        if served_by := [role for role, used in helpers.items() if used]:
+            name += f", or its {' or '.join(served_by)},"
         problem = f"{name} gave different results when {self._where(differences[guilty[0]])}. "
         problem += cause or _REMEDY
         others = {self.plan.series[key].label for key in guilty} - {series.label}

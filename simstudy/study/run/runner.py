@@ -10,6 +10,7 @@ from joblib import cpu_count
 from simstudy.errors import RunError
 from simstudy.store import ranges
 from simstudy.store.ranges import Selection
+from simstudy.store.rows import METRIC
 from simstudy.study.plan.plan import Plan
 from simstudy.study.run import schedule
 from simstudy.study.run.inputs import Inputs
@@ -30,6 +31,7 @@ class Runner:
         self.costs = schedule.Costs()
         self.inputs = Inputs(plan)
         self.truths: dict[str, None] = {}  # the estimands that the generator has given
+        self.metrics: set[str] = set()  # that any function has given
         self.succeeded: set[str] = set()  # the labels of methods that have given a result
 
     def close(self) -> None:
@@ -122,6 +124,7 @@ class Runner:
         self.truths.update(dict.fromkeys(outcome.truths))
         for rows in outcome.rows:
             rows.details.versions = rows.details.versions or self.versions
+            self.metrics.update(k.removeprefix(METRIC) for k in rows.values if k.startswith(METRIC))
             label = self.plan.series[rows.key].label
             if label not in self.succeeded and not rows.failed.all():
                 self.succeeded.add(label)

@@ -1,9 +1,10 @@
 """Stop a run early for an evident bug, and never for a method that merely often fails."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from simstudy._util.text import scenario_text
+from simstudy.config.measure_names import check_measures
 from simstudy.errors import RunError, suggest
 from simstudy.store import ranges
 from simstudy.store.rows import CRASHED, Rows
@@ -70,3 +71,11 @@ def check_estimands(plan: Plan, known: Iterable[str]) -> None:
         if known and name not in known:
             problem = f"the generator has no truth called {name!r}. {suggest(name, known)}"
             raise plan.origin.error(("estimands",), problem)
+
+
+def check_metrics(plan: Plan, known: Collection[str], succeeded: Collection[str]) -> None:
+    """Refuse a measure that nothing gives, once every method has shown what it does give."""
+    if plan.config.methods.keys() <= set(succeeded) and (
+        found := check_measures(plan.config, known)
+    ):
+        raise plan.origin.error(*found)
