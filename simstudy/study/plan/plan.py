@@ -7,7 +7,7 @@ from simstudy.config.load import Origin
 from simstudy.config.scenarios import Factors, Levels
 from simstudy.config.schema import Config
 from simstudy.errors import InputError
-from simstudy.study.worker.tasks import Call, Setup
+from simstudy.study.worker.tasks import Briefing, Call
 
 
 class Step(NamedTuple):
@@ -73,7 +73,7 @@ class Plan:
     code: dict[str, dict[str, str]]  # the digest of each definition that a step reaches
     function_names: dict[str, str]  # by label; "" is the generator
     descriptions: dict[str, str]
-    setup: Setup
+    briefing: Briefing
     inputs: dict[str, str]  # the files under the config's `inputs`, with their digests
     scripts: set[str]  # those beside the config, if a function starts other programs
     texts: set[str]  # the constants of the user's code

@@ -27,7 +27,7 @@ from simstudy.study.worker.files import input_digest, recorded_name, short_name
 from simstudy.study.worker.loading import fresh_imports, is_users, users_modules
 from simstudy.study.worker.r.use import Role
 from simstudy.study.worker.streams import digest
-from simstudy.study.worker.tasks import Call, Ref, Setup
+from simstudy.study.worker.tasks import Briefing, Call, Ref
 
 MAX_SERIES = 1_000_000
 _STREAMS = ("rng", "design_rng")
@@ -77,7 +77,7 @@ def make_plan(
     scenarios = planner.scenarios(grid, named, shared)
 
     secrets = {text for text in secrets_in(plain(config.model_dump())) if len(text) > 3}
-    setup = Setup(
+    briefing = Briefing(
         folder=origin.folder,
         seed=config.seed,
         objects=objects.entries,
@@ -101,7 +101,7 @@ def make_plan(
         code=planner.code,
         function_names={label: role.function.name for label, role in roles.items()},
         descriptions={label: role.function.description for label, role in roles.items()},
-        setup=setup,
+        briefing=briefing,
         inputs=inputs,
         scripts=named.scripts_found,
         texts={text for found in objects.dependencies for text in found.texts},

@@ -20,7 +20,7 @@ from simstudy.study.plan.plan import Plan
 from simstudy.study.run.pool import Pool
 from simstudy.study.run.provenance import library_versions
 from simstudy.study.worker.files import short_name
-from simstudy.study.worker.tasks import Outcome, Setup, Task
+from simstudy.study.worker.tasks import Briefing, Outcome, Task
 
 MAX_SHIPPED_BYTES = 500_000_000
 _MOST_LIKELY_BYTES = 50_000_000
@@ -30,18 +30,18 @@ _pools: dict[str, Pool] = {}  # on each Dask worker, by run
 class _Study(WorkerPlugin):  # type: ignore[misc]
     """Unpacks the study on every worker, also on one that joins later."""
 
-    def __init__(self, setup: Setup, files: Iterable[str]) -> None:
-        self.name, self.study = f"simstudy-{uuid.uuid4().hex}", setup
+    def __init__(self, briefing: Briefing, files: Iterable[str]) -> None:
+        self.name, self.study = f"simstudy-{uuid.uuid4().hex}", briefing
         # A file named by an absolute path is opened by that path, so a copy would not be found.
-        paths = [(setup.folder / name).resolve() for name in files if _can_travel(name)]
+        paths = [(briefing.folder / name).resolve() for name in files if _can_travel(name)]
         paths = [path for path in paths if path.is_file()]
         if (size := sum(path.stat().st_size for path in paths)) > MAX_SHIPPED_BYTES:
             raise InputError(
                 f"the study's files take {size:,} bytes, and at most {MAX_SHIPPED_BYTES:,} travel "
                 "to a cluster. Put large files on the workers and name them by absolute paths."
             )
-        root = Path(os.path.commonpath([setup.folder, *(path.parent for path in paths)]))
-        self.folder = setup.folder.relative_to(root).as_posix()
+        root = Path(os.path.commonpath([briefing.folder, *(path.parent for path in paths)]))
+        self.folder = briefing.folder.relative_to(root).as_posix()
         self.files = {path.relative_to(root).as_posix(): path.read_bytes() for path in paths}
 
     def setup(self, worker: Any) -> None:
@@ -63,7 +63,7 @@ class _Study(WorkerPlugin):  # type: ignore[misc]
 def _run(name: str, task: bytes) -> list[Outcome]:
     outcomes = _pools[name].run(pickle.loads(task))
     for rows in (rows for outcome in outcomes for rows in outcome.rows):
-        rows.details.versions = library_versions(*_pools[name].setup.libraries)
+        rows.details.versions = library_versions(*_pools[name].briefing.libraries)
     return outcomes
 
 
@@ -103,10 +103,10 @@ class Cluster:
     def send(self, plan: Plan, inputs: set[str]) -> None:
         """Send the study, with the files that it is known or likely to read."""
         folder = plan.origin.folder
-        files = {*plan.setup.sources, *inputs, *_likely_inputs(plan)}
+        files = {*plan.briefing.sources, *inputs, *_likely_inputs(plan)}
         beside = (short_name(str(path), folder) for path in files_beside(folder))
         self.left_behind = [name for name in beside if name not in files]
-        plugin = _Study(plan.setup, files)
+        plugin = _Study(plan.briefing, files)
         if not self._client.nthreads():
             self._say("Waiting for a Dask worker to join.")
             self._client.wait_for_workers(1)

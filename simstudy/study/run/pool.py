@@ -25,7 +25,7 @@ from simstudy.errors import RunError
 from simstudy.store.rows import CRASHED
 from simstudy.study.worker.process import IDLE, POSITION_BYTES, kill_tree, serve
 from simstudy.study.worker.replicate import Killed
-from simstudy.study.worker.tasks import Outcome, Setup, Task
+from simstudy.study.worker.tasks import Briefing, Outcome, Task
 
 # The workers fill the cores, and a library that used several threads would sum in another order.
 _LIBRARIES = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "NUMEXPR")
@@ -45,14 +45,14 @@ class _EndedError(Exception):
 
 
 class _Process:
-    def __init__(self, setup: Setup) -> None:
-        self.name, self.timeout = uuid.uuid4().hex, setup.timeout
+    def __init__(self, briefing: Briefing) -> None:
+        self.name, self.timeout = uuid.uuid4().hex, briefing.timeout
         handle, self.path = tempfile.mkstemp(prefix="simstudy-")
         self.file = os.fdopen(handle, "r+b", buffering=0)
         self.file.write(struct.pack("3q", IDLE, 0, 0))
         self.connection, theirs = Pipe()
         usual = {name: os.environ.get(name) for name in _AT_START}
-        arguments = theirs, setup, self.path, os.getpid(), usual
+        arguments = theirs, briefing, self.path, os.getpid(), usual
         context = get_context("loky")  # unlike `spawn`, it does not run the user's script again
         self.process = context.Process(target=serve, args=arguments, env=_ONE_THREAD | _AT_START)
         self.process.start()
@@ -104,9 +104,9 @@ class _Process:
 class Pool:
     """The worker processes of one run on one machine. They start when they are first needed."""
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, briefing: Briefing) -> None:
         self._scratch = tempfile.TemporaryDirectory(prefix="simstudy-", ignore_cleanup_errors=True)
-        self.setup, self._closed = setup._replace(scratch=Path(self._scratch.name)), False
+        self.briefing, self._closed = briefing._replace(scratch=Path(self._scratch.name)), False
         self._change = threading.Condition()
         self._all: list[_Process] = []
         self._idle: list[_Process] = []
@@ -120,7 +120,7 @@ class Pool:
         """See that this many processes are loading the study."""
         with self._change:
             while len(self._all) < count:
-                self._all.append(_Process(self.setup))
+                self._all.append(_Process(self.briefing))
                 self._idle.insert(0, self._all[-1])
 
     def map(self, tasks: Iterable[Task], workers: int) -> Iterator[list[Outcome]]:

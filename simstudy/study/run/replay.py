@@ -54,7 +54,7 @@ def replay(
     if replication < 1:
         raise InputError("--replication counts from 1")
     with fresh_imports(plan.origin.folder):
-        binder, taken = Binder(load_objects(plan.setup)), plan.setup.taken_names
+        binder, taken = Binder(load_objects(plan.briefing)), plan.briefing.taken_names
         with threadpool_limits(1):
             try:
                 sample: Any = binder.bind(scenario.generator.call)(replication, True)

@@ -27,7 +27,7 @@ class Runner:
 
     def __init__(self, plan: Plan, jobs: int | None) -> None:
         self.plan, self.workers = plan, jobs or cpu_count()
-        self.pool = Pool(plan.setup)
+        self.pool = Pool(plan.briefing)
         self.costs = schedule.Costs()
         self.inputs = Inputs(plan)
         self.truths: dict[str, None] = {}  # the estimands that the generator has given
@@ -40,7 +40,7 @@ class Runner:
     def restart(self) -> None:
         """Replace the workers by ones that have run nothing."""
         self.pool.close()
-        self.pool = Pool(self.plan.setup)
+        self.pool = Pool(self.plan.briefing)
 
     def follow(self, plan: Plan) -> None:
         """Go on to a plan of the same study with other levels, keeping the workers if they fit.
@@ -48,16 +48,16 @@ class Runner:
         What is known of the files stays, since a worker may still hold one in memory.
         """
         before, self.plan = self.plan, plan
-        for name, known in before.setup.sources.items():
-            if plan.setup.sources.get(name) != known:
+        for name, known in before.briefing.sources.items():
+            if plan.briefing.sources.get(name) != known:
                 raise RunError(f"{name} was edited during the run. Run the study again.")
         self.inputs.plan, self.costs = plan, schedule.Costs()
-        if plan.setup != before.setup:
+        if plan.briefing != before.briefing:
             self.restart()
 
     @property
     def versions(self) -> dict[str, str]:
-        return library_versions(*self.plan.setup.libraries)
+        return library_versions(*self.plan.briefing.libraries)
 
     def compute(
         self,

@@ -25,27 +25,27 @@ from simstudy.study.worker.files import FileWatcher, input_digest
 from simstudy.study.worker.loading import add_to_path, load_function, users_traceback
 from simstudy.study.worker.replicate import KilledCalls, Replicator
 from simstudy.study.worker.streams import digest, seed_globals
-from simstudy.study.worker.tasks import GENERATOR, Outcome, Segment, Setup, Task
+from simstudy.study.worker.tasks import GENERATOR, Briefing, Outcome, Segment, Task
 
 IDLE = -1
 POSITION_BYTES = 24  # three integers that the pool reads: segment, replication, slot
 _TIME_BOX = 2.0  # seconds after which a task hands back what it has
 
 
-def load_objects(setup: Setup) -> list[Any]:
+def load_objects(briefing: Briefing) -> list[Any]:
     """The functions and values of a study, with the libraries that they import when called."""
     objects = [
-        load_function(entry, setup.folder, setup.seed)
+        load_function(entry, briefing.folder, briefing.seed)
         if isinstance(entry, str)
         else _unpickle(entry)
-        for entry in setup.objects
+        for entry in briefing.objects
     ]
-    for name in setup.imports:
-        seed_globals(digest(setup.seed), 0)
+    for name in briefing.imports:
+        seed_globals(digest(briefing.seed), 0)
         with contextlib.suppress(Exception):  # the call that needs it will report it
             importlib.import_module(name)
-    if setup.settings:
-        filters, errors = pickle.loads(setup.settings)
+    if briefing.settings:
+        filters, errors = pickle.loads(briefing.settings)
         for action, message, category, module, line in reversed(filters):
             warnings.filterwarnings(action, message, category, module, line)
         np.seterr(**errors)
@@ -59,20 +59,20 @@ def _unpickle(entry: bytes) -> Any:
 
 
 class _Worker:
-    def __init__(self, setup: Setup, position_file: str) -> None:
+    def __init__(self, briefing: Briefing, position_file: str) -> None:
         with Path(position_file).open("r+b") as file:
             shared: Any = memoryview(mmap.mmap(file.fileno(), POSITION_BYTES)).cast("q")
         self.position: MutableSequence[int] = shared
         with contextlib.suppress(OSError):  # Windows keeps a file that is open
             Path(position_file).unlink()
-        for name, known in setup.sources.items():
-            if input_digest(name, setup.folder) != known:
+        for name, known in briefing.sources.items():
+            if input_digest(name, briefing.folder) != known:
                 raise RunError(f"{name} was edited during the run. Run the study again.")
-        os.chdir(setup.folder)
-        add_to_path(setup.folder)
-        self.watcher = FileWatcher(setup.folder, set(setup.sources), setup.scratch)
+        os.chdir(briefing.folder)
+        add_to_path(briefing.folder)
+        self.watcher = FileWatcher(briefing.folder, set(briefing.sources), briefing.scratch)
         sys.addaudithook(self.watcher.audit)
-        self.replicator = Replicator(setup, load_objects(setup), self.position)
+        self.replicator = Replicator(briefing, load_objects(briefing), self.position)
         self.on_import = self.watcher.collect()
         threadpool_limits(1)  # BLAS sums in another order with more threads
         self.watcher.collect()  # what that opened is not the study's
@@ -114,7 +114,7 @@ class _Worker:
 
 def serve(
     connection: Connection,
-    setup: Setup,
+    briefing: Briefing,
     position_file: str,
     parent: int,
     environment: Mapping[str, str | None],
@@ -136,7 +136,7 @@ def serve(
     try:
         usual = gc.get_threshold()
         gc.set_threshold(50_000)  # importing makes many objects and little garbage
-        worker = _Worker(setup, position_file)
+        worker = _Worker(briefing, position_file)
         gc.freeze()  # or each full collection walks all of them
         gc.set_threshold(*usual)
         while True:

@@ -25,7 +25,7 @@ from simstudy.study.worker.loading import users_traceback
 from simstudy.study.worker.metrics import sample_metrics
 from simstudy.study.worker.returned import ContractError, Truth, truth_of
 from simstudy.study.worker.streams import seed_globals
-from simstudy.study.worker.tasks import GENERATOR, Fault, Outcome, Ref, Segment, Setup
+from simstudy.study.worker.tasks import GENERATOR, Briefing, Fault, Outcome, Ref, Segment
 
 # Errors in the code itself, as against a method that cannot cope with a data set.
 _EVIDENT_BUGS = (NameError, ImportError, SyntaxError, AttributeError, TypeError, ContractError)
@@ -60,13 +60,13 @@ class Replicator:
     """Runs segments, keeping `position` at the replication and slot of the call in hand."""
 
     def __init__(
-        self, setup: Setup, objects: Sequence[Any], position: MutableSequence[int]
+        self, briefing: Briefing, objects: Sequence[Any], position: MutableSequence[int]
     ) -> None:
-        self.binder, self.position = Binder(objects, setup.scratch), position
-        self._taken_names = setup.taken_names
+        self.binder, self.position = Binder(objects, briefing.scratch), position
+        self._taken_names = briefing.taken_names
         self._using_globals: set[tuple[Ref, ...]] = set()  # the functions of such segments
         self._redact = lru_cache(1024)(
-            lambda text: shortened(redacted_text(text[:5000], setup.folder, setup.secrets))
+            lambda text: shortened(redacted_text(text[:5000], briefing.folder, briefing.secrets))
         )
 
     def run(self, segment: Segment, killed: KilledCalls, seconds: float) -> Outcome:

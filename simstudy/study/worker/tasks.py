@@ -10,7 +10,7 @@ GENERATOR = -1  # the generator's slot; the methods' slots count from 0
 
 
 class Ref(NamedTuple):
-    """An entry of `Setup.objects`: a function, or a value that is not plain data."""
+    """An entry of `Briefing.objects`: a function, or a value that is not plain data."""
 
     number: int
 
@@ -43,7 +43,7 @@ class Task(NamedTuple):
     avoid: str | None = None  # the worker that computed them before
 
 
-class Setup(NamedTuple):
+class Briefing(NamedTuple):
     """What a worker needs once."""
 
     folder: Path

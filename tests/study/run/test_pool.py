@@ -38,7 +38,7 @@ def test_programs_get_the_users_environment(means):
 def test_a_task_can_avoid_a_worker(means):
     plan = make_plan("study.yaml")
     segments = schedule.segments(plan.groups, {key: [(1, 2)] for key in plan.series})
-    pool = Pool(plan.setup)
+    pool = Pool(plan.briefing)
     try:
         first = pool.run(Task(segments))[0].worker
         assert pool.run(Task(segments))[0].worker == first

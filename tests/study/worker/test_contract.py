@@ -71,4 +71,4 @@ def test_workers_import_a_built_ins_modules_ahead():
 
     methods = {"B": {"use": "bootstrap", "statistic": "mean"}}
     config = {"seed": 1, "replications": 1, "generator": {"use": "iid", "n": 5}, "methods": methods}
-    assert "simstudy.resampling.general" in make_plan(config).setup.imports
+    assert "simstudy.resampling.general" in make_plan(config).briefing.imports

@@ -158,7 +158,7 @@ def test_a_study_runs_replays_and_follows_its_files(study):
 @needs_r
 def test_keys_follow_code_and_not_comments(study):
     plan = make_plan("study.yaml")
-    assert set(plan.setup.sources) == {"fit.R", "lib/helper.R"}  # these travel to a cluster
+    assert set(plan.briefing.sources) == {"fit.R", "lib/helper.R"}  # these travel to a cluster
     assert "rpy2" not in sys.modules
     study.edit("fit.R", "draw <- ", "# A comment\ndraw   <- ")
     study.edit("lib/helper.R", "mean(x)", "mean( x )  # another")
