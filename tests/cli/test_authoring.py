@@ -44,7 +44,7 @@ def test_the_schema_accepts_the_shipped_studies_and_rejects_mistakes(project):
         {"replicatons": 3},
         {"level": 95},
         {"replications": 0},
-        {"report": {"measures": ["covrage"]}},
+        {"report": {"failures": "mis"}},
     ):
         with pytest.raises(jsonschema.ValidationError):
             jsonschema.validate(config | mistake, schema)
