@@ -105,7 +105,9 @@ class Config(Section):
     """A function of a method's result and the truth, which returns a dict of metrics."""
     inputs: Annotated[list[str], OneOrMore] | None = None
     """Files, folders or patterns beside the config that every result depends on."""
-    estimands: Annotated[list[str], OneOrMore] | None = None
+    estimands: (
+        Annotated[list[Annotated[str, Field(coerce_numbers_to_str=True)]], OneOrMore] | None
+    ) = None
     """The estimands to report. Default: all."""
     report: Layout = Layout()
 

@@ -1,5 +1,6 @@
 """Gather a method's estimands in a scenario, for the measures that take them all at once."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -20,6 +21,20 @@ def grid_of(estimands: Iterable[str]) -> Floats | None:
         return None
     distinct = len(np.unique(points)) == len(points)
     return points if len(points) > 1 and distinct and np.isfinite(points).all() else None
+
+
+def partial_curves(cells: Iterable[Cell]) -> set[tuple[int, str]]:
+    """Find each scenario and method that lacks some points of the grid that other methods have."""
+    grids: dict[int, set[str]] = {}
+    counts: Counter[tuple[int, str]] = Counter()
+    for cell in cells:
+        grids.setdefault(cell.scenario, set()).add(cell.estimand)
+        counts[cell.scenario, cell.method] += 1
+    return {
+        (scenario, method)
+        for (scenario, method), count in counts.items()
+        if count < len(grids[scenario]) and grid_of(grids[scenario]) is not None
+    }
 
 
 def _trapezoid_weights(estimands: Sequence[str]) -> Floats:
@@ -83,6 +98,7 @@ class Curves:
         self._points: dict[tuple[int, str], list[Cell]] = {}
         for key, cell in zip(self._keys, cells, strict=True):
             self._points.setdefault(key, []).append(cell)
+        self._partial = partial_curves(cells)
         self._several = len(self._points) < len(cells)
         self._open: dict[tuple[int, str], _Curve] = {}
         self._measured: dict[tuple[int, str], dict[str, Measurement]] = {}
@@ -98,6 +114,8 @@ class Curves:
             curve = self._open[key]
             curve.add(cell, replications, row)
             if not curve.waiting:
+                if key in self._partial:  # its measures would flatter it
+                    curve.misses[:] = curve.integral[:] = np.nan
                 self._measured[key] = curve.measured(cell.level, self._failures)
                 self._counts[key] = int(curve.failed.sum()), int(curve.use.sum())
                 del self._open[key]

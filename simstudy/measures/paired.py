@@ -79,6 +79,9 @@ def _compare(
     columns = {"replications": attempted.sum(axis=1), "failures": failed.sum(axis=1)}
     for name, mean in means.items():
         columns[name], columns[f"{name}_mcse"] = mean.value, mean.mcse
+    for name in reader.source.metrics:  # where a cell has any
+        defined = means[f"{name}_difference"].n.ravel().astype(int)
+        columns[f"missing_{name}"] = np.where(defined > 0, pairs.use.sum(axis=1) - defined, 0)
     columns["has_p_values"] = pairs.having("p_value").use.any(axis=1)
     return columns
 

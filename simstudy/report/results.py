@@ -14,6 +14,7 @@ from simstudy._util.text import printable
 from simstudy.config.layout import FIGURES, Layout
 from simstudy.errors import InputError, OptionError, suggest
 from simstudy.measures import paired, published
+from simstudy.measures.curves import partial_curves
 from simstudy.measures.frame import FrameSource, to_frame
 from simstudy.measures.registry import MEASURES, Failures, definition
 from simstudy.measures.summary import ReplicationReader, UserMeasure, measures_in, summary_frame
@@ -222,6 +223,11 @@ class Results:
             lines.append(f"No method estimates {', '.join(unseen)}: check the methods' `names`.")
         if len(unknown := summary.estimand[summary.bias.isna() & summary.empirical_se.notna()]):
             lines.append(f"The generator gives no truth for {', '.join(unknown.unique())}.")
+        if partial := sorted({method for _, method in partial_curves(self.store.cells)}):
+            lines.append(
+                f"Some points of the grid have no estimate from {', '.join(partial)}, so the "
+                "measures of the whole curve are left empty there."
+            )
         if self.layout.null_scenario and "is_null" not in summary:
             lines.append("No stored scenario has the levels of `null_scenario`.")
         known = [*MEASURES, *FIGURES, *self.store.metrics]

@@ -232,7 +232,10 @@ def _notes(summary: pd.DataFrame, layout: Layout, names: Sequence[str]) -> list[
             why = "as undefined"
             if measure.may_lack in _LACKED:
                 why = f"without {_LACKED[measure.may_lack]}"
-            counted[column] = f"Left out of the {measure.title}, {why}"
+            titles = [
+                one.title for one in map(definition, names) if one.may_lack == measure.may_lack
+            ]
+            counted[column] = f"Left out of the {' and the '.join(titles)}, {why}"
     totals = summary.groupby("method", sort=False)[["replications", *counted]].sum()
     for column, text in counted.items():
         counts = [
@@ -254,6 +257,10 @@ def _notes_on_tests(summary: pd.DataFrame, layout: Layout, names: Sequence[str])
         return notes
     null = ", ".join(f"{name} = {level_text(x)}" for name, x in layout.null_scenario.items())
     notes[0] += f" The null hypothesis holds at {null}."
+    if "size_adjusted_power" in names and summary["size_adjusted_power"].isna().any():
+        notes.append(
+            "Size-adjusted power needs p-values, and at least 1 / \u03b1 of them under the null."
+        )
     if "rejection" in names and any(map(off_size, summary[summary["is_null"]].to_dict("records"))):
         notes.append(f"{MARK} \u03b1 is outside this size's 95% Wilson interval.")
     return notes
@@ -274,6 +281,11 @@ def paired_tables(compared: pd.DataFrame, pivot: Pivot, layout: Layout) -> list[
         if compared["failures"].any():
             fate = "count as misses in coverage" if layout.failures == "miss" else "are left out"
             notes.append(f"[failed/attempted] Pairs in which either method failed {fate}.")
+        undefined = f"missing_{name.removesuffix('_difference')}"
+        if undefined in compared and (count := compared[undefined].sum()):
+            notes.append(
+                f"{count:,} pairs are left out, as the metric is undefined for either method."
+            )
         return replace(pivot.table(title, compared, cells), notes=tuple(notes))
 
     # Methods that share their estimates differ in nothing but their intervals.

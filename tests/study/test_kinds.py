@@ -151,3 +151,35 @@ def test_what_can_be_wrong_with_a_setup(project):
     project.edit("m.py", "np.zeros(3)", "1 / 0")
     with pytest.raises(RunError, match=r"(?s)The setup failed.*ZeroDivisionError"):
         run("m.py:draw", methods, **options)
+
+
+def test_a_method_that_lacks_part_of_a_curve_gets_no_measure_of_it(project):
+    grid = pd.Series([0.0, 1.0, 3.0], index=[0.0, 1.0, 3.0])
+    methods = {"All": lambda _: Estimate(grid + 1), "Some": lambda _: Estimate(grid.iloc[:2] + 1)}
+    results = run(lambda: Sample(0, grid), methods)
+    found = results.summary().groupby("method").integrated_squared_error.mean()
+    assert found["All"] == pytest.approx(3)
+    assert np.isnan(found["Some"])
+    assert "no estimate from Some" in results.caveats[0]
+
+
+def test_paired_metrics_and_a_target_precision_on_one(project):
+    def twice(u):
+        return Estimate(metrics={"m": 2 * u if u < 0.9 else np.nan})
+
+    results = run(
+        uniform,
+        {"A": lambda u: Estimate(metrics={"m": u}), "B": twice},
+        replications={"mcse": 0.02, "max": 5000, "measure": "m"},
+        report={"reference": "A", "figures": []},
+    )
+    assert 0.018 < results.summary().m_mcse.max() <= 0.02
+    u = results.replications().query("method == 'A'").m
+    (row,) = results.compare().itertuples()
+    assert row.m_difference == pytest.approx(u[u < 0.9].mean())
+    assert row.m_difference_mcse == pytest.approx(u[u < 0.9].sem())
+    assert (
+        f"{(u >= 0.9).sum()} pairs are left out" in (results.folder / "comparison.md").read_text()
+    )
+    with pytest.raises(InputError, match="'mm' is unknown"):
+        run(uniform, {"B": twice}, report={"measures": ["mm"]})

@@ -10,7 +10,15 @@ from simstudy._util.plotting import Plot
 from simstudy.measures.registry import Z95, definition
 from simstudy.measures.summary import sample_sizes
 from simstudy.report.figures.axis import Axis, horizontal
-from simstudy.report.figures.panels import REFERENCE, finish, grid, styles, wrapped
+from simstudy.report.figures.panels import (
+    REFERENCE,
+    finish,
+    grid,
+    styles,
+    title_of,
+    varying,
+    wrapped,
+)
 from simstudy.report.overview import Overview, whole_curves
 
 _MOST_MARKERS = 15  # on one line
@@ -23,6 +31,10 @@ def measure_plot(overview: Overview, name: str) -> Plot:
         frame = whole_curves(frame, list(overview.factors))
     frame = frame.dropna(subset=name)
     note = "" if np.isfinite(frame[name]).all() else "infinite values are not drawn"
+    if lone := [
+        k for k in varying(overview.summary, list(overview.factors)) if frame[k].nunique() == 1
+    ]:
+        note = "; ".join(filter(None, (f"only at {title_of(frame.iloc[0], lone)}", note)))
     axis, looks = horizontal(overview, frame), styles(overview, frame)
     if measure.is_binomial:
         sizes = sample_sizes(frame, name, overview.failures)

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from simstudy.config.scenarios import selection
 from simstudy.config.schema import Precision
 from simstudy.store import contents, ranges
 from simstudy.store.counts import Change
@@ -43,6 +44,8 @@ def forecast(runner: Runner, folder: Path) -> Forecast:
     if isinstance(asked, Precision):
         needed = math.ceil(spread / asked.mcse**2) if asked.measure == "coverage" else asked.max
         asked = min(max(needed, asked.min), asked.max)
+    null_scenario = plan.config.report.null_scenario or {}
+    selection(null_scenario, plan.factors, ("report", "null_scenario"), plan.origin)
     study_record(plan, asked)  # it reads the published values
     found = Candidates(plan, runner.inputs, read_parts(folder / PARTS), read_manifest(folder))
 
