@@ -22,6 +22,7 @@ class Reading(NamedTuple):
     mcse: float
     replications: int
     failures: int = 0
+    curves_used: int | None = None  # for a measure of whole curves
 
     @property
     def is_usable(self) -> bool:
@@ -29,6 +30,8 @@ class Reading(NamedTuple):
 
     @property
     def used(self) -> int:
+        if self.curves_used is not None:
+            return max(self.curves_used, 1)
         return max(self.replications - self.failures, 1)
 
 

@@ -10,6 +10,7 @@ from simstudy.control import fixed
 from simstudy.control.curve import Reading
 from simstudy.control.probes import Probes, narrowed
 from simstudy.errors import OptionError, suggest
+from simstudy.measures.registry import MEASURES
 from simstudy.measures.summary import ReplicationReader, summary_frame
 from simstudy.store.manifest import Level, Scenario, Study
 from simstudy.store.writer import Writer
@@ -34,7 +35,7 @@ class Curve(NamedTuple):
 
     line: Line
     method: str
-    estimand: str
+    estimand: str  # empty for a measure of all the estimands together
 
 
 class Meter:
@@ -58,6 +59,7 @@ class Meter:
                 problem = f"{measure} needs `report.null_scenario`, such as {{delta: 0}}"
                 raise OptionError("target", problem)
             self._null = null
+        self._of_whole_curves = measure in MEASURES and MEASURES[measure].scope == "curve"
         self._has_measure = False  # a round may lack a metric that only other methods give
 
     def lines(self, levels: list[float]) -> dict[Line, bool]:
@@ -108,7 +110,8 @@ class Meter:
                 continue
             line, level = order[cell.scenario]
             if store.origin[cell][2] == line.label:
-                found.setdefault(Curve(line, cell.method, cell.estimand), {})[level] = reading
+                estimand = "" if self._of_whole_curves else cell.estimand
+                found.setdefault(Curve(line, cell.method, estimand), {})[level] = reading
                 if reading.failures and not self.first_failure:
                     messages = store.read([cell], ("message",)).messages
                     self.first_failure = next(filter(None, messages), "")
@@ -149,5 +152,8 @@ class Meter:
             hint = suggest(self.measure, map(str, known))
             raise OptionError("target", f"there is no measure {self.measure!r}. {hint}")
         self._has_measure |= self.measure in known
-        columns = values, errors, summary["replications"], summary["failures"]
+        counts = ["failures"]
+        if self._of_whole_curves and "curve_used" in summary:
+            counts = ["curve_failures", "curve_used"]
+        columns = values, errors, summary["replications"], *(summary[name] for name in counts)
         return [Reading(*row) for row in zip(*(one.tolist() for one in columns), strict=True)]

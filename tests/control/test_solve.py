@@ -171,3 +171,40 @@ def test_a_metric_with_a_setup(study):
     assert near(
         simstudy.solve("study.yaml", **question, **QUICK, overrides=overrides).iloc[0], "n", 100
     )
+
+
+def test_a_measure_of_whole_curves_has_one_row_for_each_method(study):
+    study.write(
+        "grid.py",
+        """
+        import numpy as np
+        import pandas as pd
+        from simstudy import Estimate, Sample
+
+        def draw(rng, n):
+            return Sample(rng.normal(0, n**-0.5, 3), truth=pd.Series(0.0, [0, 0.5, 1]))
+
+        def whole(data):
+            return Estimate(data)
+
+        def gappy(data):
+            return Estimate(np.where([False, False, data[0] > 0], np.nan, data))
+        """,
+    )
+    study.write(
+        "grid.yaml",
+        """
+        seed: 1
+        replications: 30
+        factors: {n: [10]}
+        generator: grid.py:draw
+        methods: {whole: grid.py:whole, gappy: grid.py:gappy}
+        """,
+    )
+    target = {"integrated_squared_error": 0.02}
+    answer = simstudy.solve("grid.yaml", factor="n", between=(5, 200), target=target, **QUICK)
+    assert "estimand" not in answer
+    whole, gappy = answer.to_dict("records")
+    assert near(whole, "n", 50)
+    assert whole["failures"] == 0
+    assert gappy["failures"] / gappy["replications"] == pytest.approx(0.5, abs=0.05)
