@@ -84,7 +84,8 @@ def _lines(answer: "pd.DataFrame", factor: str, target: str) -> list[str]:
         if math.isfinite(row[factor]):
             digits = _digits(row["upper"] - row["lower"])
             estimate = f"{row[factor]:.{digits}f}"
-            interval = f"{row['lower']:.{digits}f} to {row['upper']:.{digits}f}"
+            if math.isfinite(row["lower"]):
+                interval = f"{row['lower']:.{digits}f} to {row['upper']:.{digits}f}"
             use = str(math.ceil(row[factor]))
         counts = f"{row['replications']:,}", f"{row['failures']:,}"
         table.append([*labels, estimate, interval, *counts])

@@ -6,6 +6,7 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
 from simstudy._util.arrays import Floats
 from simstudy.measures.registry import Z95
@@ -49,6 +50,8 @@ class Problem:
         The replications to spend, at all levels together.
     same_data : bool
         Whether all levels see the same data sets, so that their errors are correlated.
+    setup_varies : bool
+        Whether each level draws its own setup, whose error no number of replications reduces.
     """
 
     low: float
@@ -58,6 +61,7 @@ class Problem:
     is_share: bool
     budget: int
     same_data: bool = False
+    setup_varies: bool = False
 
     def position(self, level: float) -> float:
         """A level on the scale of the search, which is logarithmic for a positive range."""
@@ -106,8 +110,7 @@ class Parabola:
         positions = np.array([problem.position(level) for level in readings])
         excess, errors = np.array([problem.excess(one) for one in readings.values()]).T
         counts = np.array([one.used for one in readings.values()], float)
-        if not problem.is_share:
-            errors = _smoothed(errors, counts, positions)
+        errors = self._errors(problem, errors, counts, positions)
         self.start, self.stop = float(positions.min()), float(positions.max())
         self._centre, self._terms = centre, min(3, len(readings))
 
@@ -120,6 +123,10 @@ class Parabola:
             self._covariances.append(solver @ overlap @ solver.T)
         self._misfit = float(((design @ self._coefficients - excess / errors) ** 2).sum())
         self._freedom = len(readings) - self._terms
+
+    def _errors(self, problem: Problem, own: Floats, counts: Floats, positions: Floats) -> Floats:
+        """The errors by which the readings are weighted."""
+        return own if problem.is_share else _smoothed(own, counts, positions)
 
     def _design(self, positions: Floats) -> Floats:
         scaled = (positions - self._centre) / (self.stop - self.start)
@@ -144,6 +151,27 @@ class Parabola:
         design = self._design(positions)
         variances = [((design @ one) * design).sum(axis=1) for one in self._covariances]
         return np.asarray(Z95 * np.sqrt(np.abs(variances).max(axis=0)))
+
+
+class ScatteredParabola(Parabola):
+    """A parabola through readings of about equal length, each with an error of its level's own.
+
+    The margin comes from the residuals, so it needs well over three readings.
+    """
+
+    def _errors(self, problem: Problem, own: Floats, counts: Floats, positions: Floats) -> Floats:
+        if problem.is_share:  # a probit's own error grows with it, which would bias the fit
+            return np.full_like(own, np.sqrt(np.mean(own**2)))
+        return _smoothed(own, np.full_like(counts, counts.mean()), positions)
+
+    def margin(self, positions: Floats) -> Floats:
+        independent, *shared = self._covariances
+        dispersion = max(self._misfit / self._freedom, 1)
+        # An error that all the levels share, through their data sets, leaves no residuals.
+        covariance = dispersion * independent + sum(shared)
+        design = self._design(positions)
+        variance = np.abs(((design @ covariance) * design).sum(axis=1))
+        return np.asarray(stdtrit(self._freedom, 0.975) * np.sqrt(variance))
 
 
 def _smoothed(errors: Floats, counts: Floats, positions: Floats) -> Floats:

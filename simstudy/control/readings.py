@@ -18,6 +18,7 @@ from simstudy.study.plan.plan import Plan
 from simstudy.study.plan.record import study_record
 from simstudy.study.run.engine import Options, running
 from simstudy.study.run.runner import Runner
+from simstudy.study.worker.tasks import Call
 
 # A factor that tells requests apart, so that each is paired with a null scenario of its own length.
 _REQUEST = "the request"
@@ -36,6 +37,13 @@ class Curve(NamedTuple):
     line: Line
     method: str
     estimand: str  # empty for a measure of all the estimands together
+
+
+class Draws(NamedTuple):
+    """What a line draws at several levels of the factor."""
+
+    same_data: bool  # whether it gets the same data sets at each
+    setups: int  # how many different random setups it gets
 
 
 class Meter:
@@ -62,15 +70,19 @@ class Meter:
         self._of_whole_curves = measure in MEASURES and MEASURES[measure].scope == "curve"
         self._has_measure = False  # a round may lack a metric that only other methods give
 
-    def lines(self, levels: list[float]) -> dict[Line, bool]:
-        """Every line, and whether it gets the same data sets at each of some levels."""
+    def lines(self, levels: list[float]) -> dict[Line, Draws]:
+        """Every line, and what it draws at some levels."""
         plan = self.probes.plan(levels)
         data: dict[Line, set[str]] = {}
+        setups: dict[Line, set[str]] = {}
         for (line, level), index in self._places(plan, study_record(plan, 1)).items():
             if level in levels and line.label not in self.probes.left_out:
-                data.setdefault(line, set()).add(plan.scenarios[index].generator.call.stream)
+                scenario = plan.scenarios[index]
+                generator, method = scenario.generator.call, scenario.methods[line.label].call
+                data.setdefault(line, set()).add(generator.stream)
+                setups.setdefault(line, set()).update(_random_setups(generator, method))
         same_null = self.probes.factor in self._null
-        return {line: same_null or len(streams) == 1 for line, streams in data.items()}
+        return {line: Draws(same_null or len(data[line]) == 1, len(setups[line])) for line in data}
 
     def _places(self, plan: Plan, study: Study) -> dict[tuple[Line, Level], int]:
         """The scenario of each line at each level."""
@@ -157,3 +169,9 @@ class Meter:
             counts = ["curve_failures", "curve_used"]
         columns = values, errors, summary["replications"], *(summary[name] for name in counts)
         return [Reading(*row) for row in zip(*(one.tolist() for one in columns), strict=True)]
+
+
+def _random_setups(generator: Call, method: Call) -> set[str]:
+    """The streams of the setups that take `rng` and serve these calls or the method's score."""
+    setups = [call.arguments.get("setup") for call in (generator, method, method.score) if call]
+    return {setup.stream for setup in setups if isinstance(setup, Call) and setup.takes_rng}

@@ -3,6 +3,9 @@
 Short runs bracket the root. Most replications then go to the two levels beside it, and a few to
 a level further out on each side, which give the slope and the curvature. The interval holds the
 levels at which a parabola through those readings does not differ significantly from the target.
+
+If each level draws its own setup, the replications go to many levels near the root instead, and
+their scatter about the parabola gives the interval.
 """
 
 import math
@@ -13,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy._util.arrays import Floats
-from simstudy.control.curve import Parabola, Problem, Reading
+from simstudy.control.curve import Parabola, Problem, Reading, ScatteredParabola
 
 Requests = dict[float, int]  # how many replications each level should have in all
 Bracket = tuple[float, float]
@@ -26,6 +29,9 @@ _REACH = 0.3  # of that spread: how far from the target the outer levels should 
 _WINDOW = 1.6  # times the distance of the outer levels: what the parabola covers
 _OUTER_SHARE = 0.02  # of the budget, for each outer level
 _ROUNDS = (0.03, 0.12, 0.35, 1.0)  # each one's share of what is left of the budget
+_SCATTER_ROUNDS = 3  # when each level draws its own setup
+_SCATTER_LEVELS = 20  # that each of those rounds adds
+_LEAST_SCATTER = 8  # levels, from which their residuals give an interval
 _GRID = 4001  # positions at which the parabola is evaluated
 
 
@@ -158,6 +164,9 @@ class Search:
         model = Parabola(problem, self._within(bracket), (start + stop) / 2)
         centre, _ = _zero(model, (start + stop) / 2, rising)
         reach = self._reach(abs(last - first) / (stop - start), spread)
+        if problem.setup_varies:
+            yield from self._scatter(centre, reach, rising)
+            return
         for share in _ROUNDS:
             requests = self._outer(centre, reach)
             extra = sum(count - self._count(level) for level, count in requests.items())
@@ -173,6 +182,59 @@ class Search:
             wanted = self._reach(float(rise) / (model.stop - model.start), spread)
             reach = min(max(wanted, reach / 2), 2 * reach)
         self.root = self._root(model, centre) if crosses else self._out_of_range()
+
+    def _scatter(self, centre: float, reach: float, rising: bool) -> Iterator[Requests]:
+        """Spread the budget evenly over many levels, so that their setups average out."""
+        problem = self.problem
+        levels: set[float] = set()
+        for rounds_left in range(_SCATTER_ROUNDS, 0, -1):
+            levels |= self._fresh_levels(centre, reach, levels)
+            more = max(problem.budget - self.spent, 0) // rounds_left
+            count = max((sum(map(self._count, levels)) + more) // len(levels), self._pilot // 2)
+            yield {level: count for level in sorted(levels) if self._count(level) < count}
+            readings = {level: one for level, one in self._usable.items() if level in levels}
+            if len(readings) < _LEAST_SCATTER:
+                reach *= 2
+                continue
+            model = ScatteredParabola(problem, readings, centre)
+            centre, crosses = _zero(model, centre, rising)
+            if not self._bounds_root(model):
+                reach *= 2
+        if len(readings) < _LEAST_SCATTER:
+            self.root = self._without_interval(centre, rising)
+        else:
+            self.root = self._root(model, centre) if crosses else self._out_of_range()
+
+    def _fresh_levels(self, centre: float, reach: float, taken: set[float]) -> set[float]:
+        """Levels that are spread evenly around a position, and are not taken yet."""
+        problem = self.problem
+        low, high = problem.level(centre - reach), problem.level(centre + reach)
+        if problem.whole:
+            middle = problem.level(centre)
+            low = min(low, middle - _LEAST_SCATTER / 2)
+            high = max(high, middle + _LEAST_SCATTER / 2)
+        grid = np.linspace(low, high, _SCATTER_ROUNDS * _SCATTER_LEVELS)
+        step = (high - low) / len(grid)
+        free = sorted({self._round(level, step) for level in grid.tolist()} - taken)
+        places = np.linspace(0, len(free) - 1, min(_SCATTER_LEVELS, len(free)))
+        return {free[round(place)] for place in places.tolist()}
+
+    def _without_interval(self, centre: float, rising: bool) -> Root:
+        centre, crosses = _zero(Parabola(self.problem, self._usable, centre), centre, rising)
+        if not crosses:
+            return self._out_of_range()
+        return Root(
+            self.problem.level(centre),
+            note="there is no interval, since each level draws its own setup and fewer than "
+            f"{_LEAST_SCATTER} levels show how much that matters; widen the range, or compute the "
+            "setup without `rng`",
+        )
+
+    def _bounds_root(self, model: Parabola) -> bool:
+        """It slopes, and is clearly off the target wherever it stops short of the range."""
+        problem, ends = self.problem, np.array([model.start, model.stop])
+        is_last = ends == [problem.position(problem.low), problem.position(problem.high)]
+        return model.slopes and all(is_last | (np.abs(model.at(ends)) > model.margin(ends)))
 
     def _count(self, level: float) -> int:
         return self.readings[level].replications if level in self.readings else 0
@@ -223,13 +285,11 @@ class Search:
         def nearest(count: int) -> Parabola:
             return Parabola(problem, {level: usable[level] for level in levels[:count]}, centre)
 
-        def is_enough(model: Parabola) -> bool:
-            """It slopes, and is clearly off the target wherever it stops short of the range."""
-            ends = np.array([model.start, model.stop])
-            is_last = ends == [problem.position(problem.low), problem.position(problem.high)]
-            return model.slopes and all(is_last | (np.abs(model.at(ends)) > model.margin(ends)))
-
-        while count < len(levels) and not is_enough(nearest(count)) and nearest(count + 1).fits:
+        while (
+            count < len(levels)
+            and not self._bounds_root(nearest(count))
+            and nearest(count + 1).fits
+        ):
             count += 1
         while not nearest(count).fits and nearest(count - 1).slopes:
             count -= 1

@@ -9,11 +9,12 @@ import pandas as pd
 
 from simstudy._util.text import scenario_text
 from simstudy.control.curve import Problem, Reading
-from simstudy.control.readings import Curve, Line, Meter
+from simstudy.control.readings import Curve, Draws, Line, Meter
 from simstudy.control.roots import Search
 from simstudy.errors import OptionError, RunError
 
 _ABSENT = Reading(math.nan, math.nan, 0)  # of a variant or an estimand that a level lacks
+_CONDITIONAL = "the answer is conditional on the one value that the setup drew from `rng`"
 
 
 def solve_all(meter: Meter, problem: Problem, say: Callable[[str], None]) -> pd.DataFrame:
@@ -23,7 +24,7 @@ def solve_all(meter: Meter, problem: Problem, say: Callable[[str], None]) -> pd.
     lines = meter.lines(list(first))
     found = meter.read({(line, level): count for line in lines for level, count in first.items()})
     _check_some_value(meter, found)
-    searches = {curve: Search(replace(problem, same_data=lines[curve.line])) for curve in found}
+    searches = {curve: _search(problem, lines[curve.line]) for curve in found}
     while True:
         requests: dict[tuple[Line, float], int] = {}
         for curve, search in searches.items():
@@ -37,12 +38,16 @@ def solve_all(meter: Meter, problem: Problem, say: Callable[[str], None]) -> pd.
             break
         say(_round_text(meter.probes.factor, requests))
         found = meter.read(requests)
-    frame = _frame(meter.probes.factor, searches)
+    frame = _frame(meter.probes.factor, searches, lines)
     frame.attrs = {"whole": problem.whole, "computed": meter.computed}
     say(f"Computed {meter.computed:,} calls.")
     if frame["failures"].any():
         say(f"Some replications failed, the first with: {meter.first_failure}")
     return frame
+
+
+def _search(problem: Problem, draws: Draws) -> Search:
+    return Search(replace(problem, same_data=draws.same_data, setup_varies=draws.setups > 1))
 
 
 def _level(problem: Problem, level: float) -> float:
@@ -67,7 +72,9 @@ def _round_text(factor: str, requests: Mapping[tuple[Line, float], int]) -> str:
     return f"Trying {where}, with up to {max(requests.values()):,} replications."
 
 
-def _frame(factor: str, searches: Mapping[Curve, Search]) -> pd.DataFrame:
+def _frame(
+    factor: str, searches: Mapping[Curve, Search], lines: Mapping[Line, Draws]
+) -> pd.DataFrame:
     several = len({curve.estimand for curve in searches}) > 1
     rows = []
     for curve, search in searches.items():
@@ -78,5 +85,6 @@ def _frame(factor: str, searches: Mapping[Curve, Search]) -> pd.DataFrame:
         row |= {factor: root.estimate, "lower": root.lower, "upper": root.upper}
         row["replications"] = search.spent
         row["failures"] = sum(reading.failures for reading in search.readings.values())
-        rows.append(row | {"note": root.note})
+        notes = [root.note, _CONDITIONAL if lines[curve.line].setups == 1 else ""]
+        rows.append(row | {"note": "; ".join(filter(None, notes))})
     return pd.DataFrame(rows)

@@ -208,3 +208,24 @@ def test_a_measure_of_whole_curves_has_one_row_for_each_method(study):
     assert near(whole, "n", 50)
     assert whole["failures"] == 0
     assert gappy["failures"] / gappy["replications"] == pytest.approx(0.5, abs=0.05)
+
+
+@pytest.mark.parametrize("parameters", ["rng", "rng, n"])
+def test_a_random_setup_is_averaged_over_or_noted(study, capsys, parameters):
+    study.write(
+        "critical.py",
+        f"""
+        from simstudy import Estimate
+
+        def simulate({parameters}):
+            return rng.normal(1.645, 0.04)
+
+        def z(data, setup):
+            return Estimate(p_value=float(data[0] / data[1] < setup))
+        """,
+    )
+    overrides = ["setup=critical.py:simulate", "methods.Z=critical.py:z", "factors.delta=[0.3]"]
+    answer = simstudy.solve("study.yaml", **POWER, overrides=overrides, replications=2000, jobs=1)
+    said = "".join(capsys.readouterr())
+    assert ("conditional" in answer["note"][0]) == (parameters == "rng")
+    assert ("Trying 20 levels" in said) == (parameters == "rng, n")

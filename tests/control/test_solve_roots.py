@@ -122,3 +122,36 @@ def test_flat_curves_and_steps_end_in_an_answer_or_a_note(curve, low, high, whol
     for seed in range(5):
         root = solved(shares(low, high, 0.8, whole), curve, seed).root
         assert root.note or low <= root.lower <= root.estimate <= root.upper <= high
+
+
+def with_random_setups(problem, shift, error, seed):
+    """The root for a one-sided z test whose critical value is drawn afresh at each level."""
+    rng = np.random.default_rng([seed, 1])
+    curve = cache(lambda n: special.ndtr(shift * np.sqrt(n) - rng.normal(1.96, error)))
+    search, totals = Search(problem), {}
+    while search.requests:
+        readings = {}
+        for level, count in search.requests.items():
+            total, done = totals.get(level, (0, 0))
+            total += rng.binomial(count - done, curve(level))
+            totals[level], share = (total, count), total / count
+            readings[level] = Reading(share, np.sqrt(share * (1 - share) / count), count)
+        search.tell(readings)
+    return search.root
+
+
+@pytest.mark.parametrize(("shift", "error"), [(0.3, 0.04), (0.3, 0.2), (0.8, 0.04)])
+def test_the_interval_allows_for_a_setup_at_each_level(shift, error):
+    problem = Problem(5, 300, 0.8, True, True, BUDGET, setup_varies=True)
+    truth = ((1.96 + special.ndtri(0.8)) / shift) ** 2
+    roots = [with_random_setups(problem, shift, error, seed) for seed in range(100)]
+    # Three standard errors below 0.95.
+    assert np.mean([root.lower < truth < root.upper for root in roots]) > 0.885
+
+
+def test_too_few_random_setups_give_no_interval():
+    problem = Problem(5, 10, 0.8, True, True, BUDGET, setup_varies=True)
+    root = with_random_setups(problem, 1, 0.04, seed=0)
+    assert 5 < root.estimate < 10
+    assert np.isnan([root.lower, root.upper]).all()
+    assert "no interval" in root.note
