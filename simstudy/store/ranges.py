@@ -61,6 +61,11 @@ def total(selection: Mapping[str, list[Range]]) -> int:
     return sum(map(size, selection.values()))
 
 
+def add(selection: Selection, key: str, more: list[Range]) -> None:
+    """Add some replications of one series to a selection."""
+    selection[key] = union(selection.get(key, []) + more)
+
+
 def without(selection: Mapping[str, list[Range]], other: Mapping[str, list[Range]]) -> Selection:
     """What one selection has and another lacks. Series with nothing left are left out."""
     left = {key: subtract(own, other.get(key, [])) for key, own in selection.items()}

@@ -93,7 +93,7 @@ def unusual(found: Iterable[Rows]) -> Selection:
                 marks[rows.key, kind] = max(mark, marks.get((rows.key, kind), mark))
     chosen: Selection = {}
     for (key, _), (_, replication) in marks.items():
-        chosen[key] = ranges.union(chosen.get(key, []) + ranges.of([replication]))
+        ranges.add(chosen, key, ranges.of([replication]))
     return chosen
 
 
@@ -129,9 +129,7 @@ def compute_again(
         for outcome in runner.compute(selection, workers=workers, avoid=avoid, backwards=True):
             for fresh in outcome.rows:
                 own = fresh.details.ranges
-                findings.checked[fresh.key] = ranges.union(
-                    findings.checked.get(fresh.key, []) + own
-                )
+                ranges.add(findings.checked, fresh.key, own)
                 findings.data[outcome.group, own[-1][1] - 1] = outcome.last_data
                 for rows in by_key[fresh.key]:
                     if difference := first_difference(rows, fresh):

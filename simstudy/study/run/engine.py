@@ -106,7 +106,7 @@ class Engine:
         self._review = review(runner, writer, options.keep_results, options.recompute, failures)
         self._redo = self._timed_out_too_soon()
         for key, own in (self._failures() if options.retry_failed else {}).items():
-            self._redo[key] = ranges.union(self._redo.get(key, []) + own)
+            ranges.add(self._redo, key, own)
         self._trial.clear(runner.succeeded)
         for change in self._review.changes:
             say(str(change))

@@ -44,7 +44,7 @@ class Repeats:
         latest = _Latest(outcome.rows[0].details.ranges[0], outcome.worker, outcome.last_data)
         self._latest[outcome.group] = max(latest, self._latest.get(outcome.group, latest))
         for rows in outcome.rows:
-            self.new[rows.key] = ranges.union(self.new.get(rows.key, []) + rows.details.ranges)
+            ranges.add(self.new, rows.key, rows.details.ranges)
             if remote and rows.failed.any():  # perhaps for want of a file that stayed here
                 failure = rows.key, int(rows.replication[rows.failed.argmax()])
                 self._failures.setdefault(self.plan.series[rows.key].label, failure)
@@ -67,7 +67,7 @@ class Repeats:
             chosen = {key: ranges.take(rows[key], ranges.size(own)) for key, own in chosen.items()}
         for key, number in self._failures.values():
             failed = ranges.intersect(rows.get(key, []), ranges.of([number]))
-            chosen[key] = ranges.union(chosen.get(key, []) + failed)
+            ranges.add(chosen, key, failed)
         avoid = {group: latest.worker for group, latest in self._latest.items()}
         findings = checks.compute_again(self.runner, read(chosen), avoid=avoid)
         self.count += ranges.total(findings.checked)

@@ -96,7 +96,7 @@ def _check(
     rows = ranges.without(found.finished([k for k in keys if plan.series[k].repeatable]), skip)
     chosen = checks.sample(plan, rows, found.held, turn, effort)
     for key, own in ranges.common(include, rows).items():
-        chosen[key] = ranges.union(chosen.get(key, []) + own)
+        ranges.add(chosen, key, own)
     findings = checks.compute_again(runner, found.rows(chosen))
     if findings.differences:  # whatever changed may touch the other methods in fewer rows
         stale = _stale(plan, findings)
