@@ -105,6 +105,7 @@ class Engine:
         failures = self._failures() if options.retry_failed else {}
         self._review = review(runner, writer, options.keep_results, options.recompute, failures)
         self._redo = self._timed_out_too_soon()
+        # The failures are read again, since the review may have adopted or set aside rows.
         for key, own in (self._failures() if options.retry_failed else {}).items():
             ranges.add(self._redo, key, own)
         self._trial.clear(runner.succeeded)
@@ -229,7 +230,8 @@ class Engine:
             keys = [key for key, series in self.plan.series.items() if series.label == suspects[0]]
             left = {key: self._missing[key] for key in keys if key in self._missing}
             if not left or (calls := self._trial.calls_left(suspects[0])) <= 0:
-                self.writer.remove({k: v for k, v in self._repeats.new.items() if k in set(keys)})
+                new = self._repeats.new
+                self.writer.remove({key: new[key] for key in keys if key in new})
                 raise self._trial.error(suspects[0])
             count = math.ceil(calls / len(left))
             self._compute({key: ranges.take(left[key], count) for key in list(left)[:calls]})
